@@ -15,6 +15,7 @@ class ResolvedModel(Value, frozen=True, kw_only=True):
     mode: Mode
     context_window: int
     max_tokens: int
+    most_tokens: int = 0  # to which `max_tokens` may be raised, for a reply that was cut short
     price: Price | None
     lacks: str | None = None  # why its program cannot run here
 
@@ -49,6 +50,11 @@ class Chain(Value, frozen=True):
     @property
     def max_tokens(self) -> int:
         return min(self.window // 2, *(model.max_tokens for model in self.models))
+
+    def reply_tokens(self, cuts: int) -> int:
+        """The room for a reply, after so many were cut short."""
+        most = min(self.window // 2, *(max(model.most_tokens, model.max_tokens) for model in self.models))
+        return min(most, self.max_tokens << 2 * cuts)
 
     @property
     def usd_per_token(self) -> float:

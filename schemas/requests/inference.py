@@ -18,16 +18,22 @@ class Completion(Value, frozen=True, tag=True):
 
 
 class Failure(Value, frozen=True, tag=True):
-    """`down` is worth waiting out, `timeout` may have cost money, and `too_long` needs a shorter prompt."""
+    """`down` is worth waiting out, `timeout` may have cost money, `too_long` needs a shorter prompt, and `cut` needs
+    more room for the reply."""
 
-    kind: Literal["refused", "down", "timeout", "too_long"]
+    kind: Literal["refused", "down", "timeout", "too_long", "cut"]
     error: str
+    usage: Usage = Usage()  # of replies that came, and could not be used
+    retry_after: float = 0.0  # seconds for which a model that is down has asked not to be called
 
 
 def gravest(failures: Sequence[Failure]) -> Failure:
     """One for a chain in which every model failed."""
-    kind = min((each.kind for each in failures), key=("timeout", "too_long", "down", "refused").index)
-    return Failure(kind, " ".join(each.error for each in failures))
+    kind = min((each.kind for each in failures), key=("timeout", "too_long", "cut", "down", "refused").index)
+    wait = min((each.retry_after for each in failures if each.kind == "down"), default=0.0)
+    return Failure(
+        kind, " ".join(each.error for each in failures), sum((each.usage for each in failures), Usage()), wait
+    )
 
 
 class Complete(Request[Completion | Failure], frozen=True):
