@@ -20,6 +20,10 @@ class Reply:
     usage: tuple = (100, 10)
     pieces: object = None  # of the text, which are streamed if that is asked for. The iterator may block
     raw: tuple | None = None  # a content type and a body, which are sent in place of a reply
+    finish: str | None = None  # the `finish_reason`, where it is not the usual one
+    headers: dict = field(default_factory=dict)
+    more: dict = field(default_factory=dict)  # other fields of the message, such as `refusal`, or of the error
+    billed: dict = field(default_factory=dict)  # other fields of `usage`
 
 
 NONSENSE = [
@@ -126,11 +130,13 @@ class JsonHandler(BaseHTTPRequestHandler):
     def body(self):
         return json.loads(self.rfile.read(int(self.headers["Content-Length"])))
 
-    def answer(self, status, value):
-        self.send(status, "application/json", json.dumps(value).encode())
+    def answer(self, status, value, headers=None):
+        self.send(status, "application/json", json.dumps(value).encode(), headers)
 
-    def send(self, status, content_type, body):
+    def send(self, status, content_type, body, headers=None):
         self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -147,13 +153,12 @@ class _Handler(JsonHandler):
         reply = model.script(asked)
         reply = Reply(reply) if isinstance(reply, str) else reply
         if reply.raw:
-            return self.send(reply.status, *reply.raw)
+            return self.send(reply.status, *reply.raw, reply.headers)
         if reply.pieces is not None and asked.body.get("stream"):
             return self._stream(reply)
         reply = replace(reply, text="".join(reply.pieces)) if reply.pieces is not None else reply
-        return self.answer(
-            reply.status, _completion(reply) if reply.status == 200 else {"error": {"message": reply.text}}
-        )
+        body = _completion(reply) if reply.status == 200 else {"error": {"message": reply.text} | reply.more}
+        return self.answer(reply.status, body, reply.headers)
 
     def _stream(self, reply):
         self.send_response(200)
@@ -170,25 +175,27 @@ def _chunks(reply):
     (choice,), usage = whole.pop("choices"), whole.pop("usage")
     calls = [call | {"index": index} for index, call in enumerate(choice["message"].get("tool_calls", ()))]
     whole["object"] = "chat.completion.chunk"
-    for delta in chain(({"content": piece} for piece in reply.pieces), ({"tool_calls": [call]} for call in calls)):
+    pieces = ({"content": piece} for piece in reply.pieces)
+    for delta in chain([reply.more] if reply.more else [], pieces, ({"tool_calls": [call]} for call in calls)):
         yield whole | {"choices": [{"index": 0, "delta": delta}]}
     yield whole | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
     yield whole | {"choices": [], "usage": usage}
 
 
 def _completion(reply):
-    message = {"role": "assistant", "content": reply.text}
+    message = {"role": "assistant", "content": reply.text} | reply.more
     if reply.calls:
         message["tool_calls"] = [
             {"id": f"c{next(_ids)}", "type": "function", "function": {"name": name, "arguments": arguments}}
             for name, arguments in reply.calls
         ]
     given, made = reply.usage
+    finish = reply.finish or ("tool_calls" if reply.calls else "stop")
     return {
         "id": "scripted",
         "object": "chat.completion",
         "created": 0,
         "model": "scripted",
-        "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if reply.calls else "stop"}],
-        "usage": {"prompt_tokens": given, "completion_tokens": made, "total_tokens": given + made},
+        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+        "usage": {"prompt_tokens": given, "completion_tokens": made, "total_tokens": given + made} | reply.billed,
     }
