@@ -1,13 +1,19 @@
 """When things are due. A slot is one moment in UTC, so it has one id however the clocks change."""
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 from zlib import crc32
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
-from anima.schemas.durations import seconds
+from anima.schemas.durations import span
+from anima.schemas.organisation import Heartbeat
+
+DAY, MINUTE, INSTANT = timedelta(days=1), timedelta(minutes=1), timedelta.resolution
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _CLOCK = r"\s*([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)\s*"
 _HOURS = re.compile(f"{_CLOCK}[-–~〜]{_CLOCK}")
@@ -39,12 +45,55 @@ def last_slot(schedule: str, after: datetime, until: datetime, zone: ZoneInfo) -
     return last
 
 
-def next_beat(anima: str, every: str, after: datetime) -> datetime:
+def next_beat(anima: str, heartbeat: Heartbeat, zone: ZoneInfo, after: datetime) -> datetime:
+    """Beats come at a steady pace, and those outside the active hours lapse.
+
+    Where that would leave a day's hours with none, the beat that lapsed is moved into them.
+    """
+    hours, period = heartbeat.active_hours, span(heartbeat.every)
+    pace = partial(_next_in_pace, anima, period)
+    if hours is None or len(set(read_hours(hours))) == 1:
+        return pace(after)
+
+    def first_between(since: datetime, until: datetime) -> datetime | None:
+        while (since := pace(since)) < until:
+            if is_within(hours, since, zone):
+                return since
+        return None
+
+    day = day_of(after, zone) - DAY
+    while True:
+        opens, closes = _bounds(hours, day, zone)
+        if beat := first_between(max(after, opens - INSTANT), closes):
+            return beat
+        owed = period <= DAY or pace(_bounds(hours, day - DAY, zone)[1] - INSTANT) < closes
+        if owed and not first_between(opens - INSTANT, closes):
+            moved = next((each for each in _minutes(anima, opens, closes) if is_within(hours, each, zone)), None)
+            if moved and moved > after:
+                return moved
+        day = max(day + DAY, day_of(pace(closes - INSTANT), zone) - 2 * DAY)
+
+
+def _next_in_pace(anima: str, period: timedelta, after: datetime) -> datetime:
     """Each Anima has its own phase, or all would wake together."""
-    period = round(seconds(every) * 1000)
-    phase = crc32(anima.encode()) % period
-    beat = (round(after.timestamp() * 1000) - phase) // period + 1
-    return datetime.fromtimestamp((beat * period + phase) / 1000, UTC)
+    first = EPOCH + timedelta(milliseconds=crc32(anima.encode())) % period
+    return first + ((after - first) // period + 1) * period
+
+
+def _bounds(hours: str, day: date, zone: ZoneInfo) -> tuple[datetime, datetime]:
+    """Of the hours that begin on a day. Where the clocks change, they are the widest that can be meant."""
+
+    def readings(day: date, clock: time) -> list[datetime]:
+        return [datetime.combine(day, clock.replace(fold=fold), zone).astimezone(UTC) for fold in (0, 1)]
+
+    start, end = read_hours(hours)
+    return min(readings(day, start)), max(readings(day if start < end else day + DAY, end))
+
+
+def _minutes(anima: str, opens: datetime, closes: datetime) -> Iterator[datetime]:
+    """One moment in each, going round from the Anima's own."""
+    length, own = closes - opens, timedelta(milliseconds=crc32(anima.encode()))
+    return (opens + (own + number * MINUTE) % length for number in range(length // MINUTE))
 
 
 def read_hours(hours: str) -> tuple[time, time]:

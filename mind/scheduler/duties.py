@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from anima.events.calendar import is_within, last_slot, next_beat, next_slot
+from anima.events.calendar import last_slot, next_beat, next_slot
 from anima.mind.charter import CharterView
 from anima.mind.ports import Mailroom, Post, Services
 from anima.mind.prompts import prompt, untrusted
@@ -48,10 +48,11 @@ class Duties:
                 yield cron_job(key, line.schedule, self._view.zone, partial(self._send, anima, "cron", key, line.task))
             if heartbeat := member.heartbeat:
                 key = derive_id(anima, "heartbeat")
-                yield Job(key, partial(next_beat, anima, heartbeat.every), partial(self._beat, anima, heartbeat))
+                beats = partial(next_beat, anima, heartbeat, organisation.zone)
+                yield Job(key, beats, partial(self._beat, anima, heartbeat))
 
     async def _beat(self, anima: str, heartbeat: Heartbeat, slot: datetime) -> None:
-        if self._view.charter.is_paused(anima) or not is_within(heartbeat.active_hours, slot, self._view.zone):
+        if self._view.charter.is_paused(anima):
             return
         await self._survey()
         if anima in self._behind:

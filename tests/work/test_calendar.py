@@ -11,6 +11,7 @@ import pytest
 from anima.events.calendar import is_within, last_slot, next_beat, next_slot, read_hours
 from anima.mind.scheduler.clockwork import Clockwork, Job
 from anima.schemas.base import now
+from anima.schemas.organisation import Heartbeat
 from support.organisation import eventually
 
 NEW_YORK, TOKYO = ZoneInfo("America/New_York"), ZoneInfo("Asia/Tokyo")
@@ -106,11 +107,52 @@ def test_hours_that_no_clock_shows_are_refused(hours):
         read_hours(hours)
 
 
-def test_heartbeats_are_evenly_spaced_and_animas_do_not_beat_together():
-    first = next_beat("ren", "30m", utc("2026-03-02"))
-    assert next_beat("ren", "30m", first) - first == timedelta(minutes=30)
-    assert next_beat("ren", "30m", first - timedelta(minutes=29)) == first
-    assert len({next_beat(f"anima{number}", "30m", first).minute for number in range(100)}) > 20
+def beats(anima, heartbeat, zone, after, until):
+    found = []
+    while (after := next_beat(anima, heartbeat, zone, after)) < until:
+        found.append(after)
+    return found
+
+
+@pytest.mark.parametrize("hours", [None, "00:00-24:00", "08:00-20:00"])
+def test_heartbeats_are_evenly_spaced_and_animas_do_not_beat_together(hours):
+    heartbeat = Heartbeat("30m", active_hours=hours)
+    first = next_beat("ren", heartbeat, TOKYO, utc("2026-03-02"))
+    assert next_beat("ren", heartbeat, TOKYO, first) - first == timedelta(minutes=30)
+    assert next_beat("ren", heartbeat, TOKYO, first - timedelta(minutes=29)) == first
+    assert len({next_beat(f"anima{number}", heartbeat, TOKYO, first).minute for number in range(100)}) > 20
+
+
+@pytest.mark.parametrize(("every", "days"), [("24h", 1), ("2d", 2), ("7d", 7), ("365d", 365)])
+def test_a_beat_of_whole_days_comes_for_every_name_and_spread_over_the_hours(every, days):
+    heartbeat, start, clocks = Heartbeat(every, active_hours="09:00-18:00"), utc("2026-03-01T15:00"), set()
+    for number in range(100):
+        found = beats(f"anima{number}", heartbeat, TOKYO, start, start + timedelta(days=3 * days))
+        assert [after - before for before, after in pairwise(found)] == [timedelta(days=days)] * 2
+        clocks.add(found[0].astimezone(TOKYO).hour)
+    assert clocks == set(range(9, 18))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_anima_beats_within_its_hours_whatever_the_pace_and_the_clocks(seed):
+    random = Random(seed)
+    for _ in range(40):
+        (zone, change), anima = random.choice(CHANGES), f"anima{random.random()}"
+        start = random.choice([random.randrange(1440), random.randrange(-90, 210, 15) % 1440])
+        end = (start + random.choice([1, 30, 75, 540, 1439, random.randrange(1, 1440)])) % 1440
+        hours = "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in (start, end))
+        every = timedelta(minutes=random.choice([45, 180, 720, 1440, 2160, random.randrange(30, 5000)]))
+        heartbeat = Heartbeat(f"{every.total_seconds() / 60:.0f}m", active_hours=hours)
+        since, until = (utc(change) + timedelta(days=days) for days in (-8, 8))
+        found = beats(anima, heartbeat, zone, since, until)
+
+        assert all(is_within(hours, beat, zone) for beat in found), heartbeat
+        assert (until - since) / max(every, timedelta(days=1)) - 3 <= len(found) <= (until - since) / every + 2
+        moment = random.uniform(0, 1) * (found[-1] - since) + since  # a restart at any time keeps the same beats
+        assert next_beat(anima, heartbeat, zone, moment) == next(beat for beat in found if beat > moment)
+        if every <= timedelta(days=1) and (end - start) % 1440 > 60:  # shorter hours may be skipped by the clocks
+            days = {(beat.astimezone(zone) - timedelta(minutes=start)).date() for beat in found}
+            assert len(days) == (max(days) - min(days)).days + 1 >= 15, heartbeat
 
 
 class Marks(dict):
