@@ -27,7 +27,7 @@ from anima.adapters.local.nats_server import NatsServer
 from anima.adapters.local.witness import witness
 from anima.cli.driving import Driver
 from anima.cli.erasing import Erasures
-from anima.cli.listed_imports import import_listed
+from anima.cli.listed_imports import Listed, import_once, read_listed
 from anima.cli.stopped import end_the_stopped
 from anima.gateway.health import check_all
 from anima.observability.logs import start_logging
@@ -113,6 +113,7 @@ class _Supervisor:
         if loss := await self._witness(client):
             log.error("%s", loss)
         self._stack.push_async_callback(self._witness, client)
+        listed = await read_listed(client, self._organisation, starting=True)
         posting = Posting(kind="driver", name="driver", organisation=self._organisation.name, settings=self._settings)
         driver = Driver(posting, self._run.scratch, write_log, self.record)
         self._stack.push_async_callback(driver.stop)
@@ -123,8 +124,7 @@ class _Supervisor:
             await self._unless_failing(driver, self._apply(client))
             driver.started()
             self._keeping.append(asyncio.create_task(end_the_stopped(seconds(self._settings.actors.frozen_after))))
-            for remark in await import_listed(client, self._organisation):
-                log.warning("%s", remark)
+            await self._import(client, listed)
             await erasures.serve()
             self.record(ready=True)
             ready(self._run)
@@ -196,6 +196,17 @@ class _Supervisor:
             log.warning("%s", warning)
         self.record()
         await self._until_healthy(client)
+
+    async def _import(self, client: Client, listed: Listed) -> None:
+        """An import that is held up, as by an embedder that is down, is no reason not to serve."""
+        remarks = listed.warnings
+        for anima, source in listed.sources:
+            try:
+                remarks += await import_once(client, self._organisation, anima, source)
+            except AnimaError as error:
+                remarks.append(str(error))
+        for remark in remarks:
+            log.warning("%s", remark)
 
     async def _until_healthy(self, client: Client) -> None:
         deadline = None

@@ -49,10 +49,10 @@ def read(path: Path, page: Page, entry: IndexLine, hints: Hints) -> Found:
         return Skipped("empty files")
     try:
         line = msgspec.json.decode(front["anima"], type=dict[str, Any]) if "anima" in front else None
-        exact = line and line.get("text")
+        exact, exported_as = line and line.get("text"), line and line.pop("file", None)
         text = exact if isinstance(exact, str) and _as_read(exact) == text else text
         note = json_lines.note_of(line | {"text": text}, hints) if line else _foreign(text, entry.slug)
-        if line and _is_copy(path, line.get("file")):
+        if line and _is_copy(path, exported_as):
             note = replace(note, id=derive_id("fact", entry.slug), ref=entry.slug[-256:])
     except (ValueError, RecursionError) as error:
         raise UnreadableError(path, None, f"its `metadata.anima` is damaged, and may be deleted ({error})") from error

@@ -1,7 +1,7 @@
 """JSON Lines: one object a line, `{text, from?, at?, thread?, ref?, kind?}`. An export adds the rest under `anima`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,9 @@ class _Line(Value, frozen=True):
     anima: Any = None
 
 
+_KEYS = [each.encode_name for each in msgspec.structs.fields(_Line)]
+
+
 def recognises(path: Path, opening: list[str]) -> bool:
     return path.suffix.lower() in (".jsonl", ".ndjson", ".json") or bool(
         re.match(r'\s*(\[\s*)?\{\s*("|\}|$)', "".join(opening[:2]))
@@ -65,6 +68,9 @@ def objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def note_of(value: dict[str, Any], hints: Hints) -> Note:
+    # Passed over, an `author` would make a stranger's words the operator's, and a `timestamp` would date them now.
+    if unknown := _unknown(value, _KEYS):
+        raise ValueError(f"{unknown}: a line may have {', '.join(_KEYS[:-1])}, so rename or remove the rest")
     line = msgspec.convert(value, _Line)
     if not line.text.strip():
         raise ValueError("its text is empty")
@@ -100,7 +106,8 @@ def written(value: Memory | Note) -> str:
 
 
 def _kept(given: dict[str, Any], text: str) -> dict[str, Any]:
-    """Keys that this version does not know are passed over, as they are in the line itself."""
+    if unknown := _unknown(given, (*_KEPT, *_LOCAL)):
+        raise ValueError(f"under `anima`, {unknown}")
     kept = {}
     for name in _KEPT.keys() & given.keys():
         try:
@@ -116,6 +123,11 @@ def _kept(given: dict[str, Any], text: str) -> dict[str, Any]:
     if kept.get("successor"):
         kept["successor"] = brought_id(kept["successor"])
     return dict(sorted(kept.items()))
+
+
+def _unknown(given: dict[str, Any], known: Collection[str]) -> str:
+    keys = [f"`{key[:40]}`" for key in given if key not in known][:10]
+    return f"the keys {', '.join(keys)} are unknown" if keys[1:] else f"the key {keys[0]} is unknown" if keys else ""
 
 
 def _is_id(link: str, text: str) -> bool:

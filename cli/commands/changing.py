@@ -7,7 +7,7 @@ import typer
 from msgspec.structs import replace
 
 from anima.cli.invocation import Invocation, OptionalName, command
-from anima.cli.listed_imports import import_listed
+from anima.cli.listed_imports import import_once, read_listed
 from anima.conf.organisation_file import load_organisation
 from anima.schemas.requests.keeper import ApplyFile, Pause, Plan
 
@@ -18,22 +18,27 @@ SIGNS = {"hire": "+", "retire": "-", "move": "~", "change": "~"}
 
 @command
 async def plan(invocation: Invocation, file: File) -> None:
-    request = ApplyFile(load_organisation(file), dry_run=True)
-    _show(invocation, await (await invocation.client()).ask(request), "Nothing was changed: `anima apply` does that.")
+    organisation, client = load_organisation(file), await invocation.client()
+    listed = await read_listed(client, organisation)
+    planned = await client.ask(ApplyFile(organisation, dry_run=True))
+    _show(invocation, planned, listed.warnings, "Nothing was changed: `anima apply` does that.")
 
 
 @command
 async def apply(invocation: Invocation, file: File) -> None:
     """A bad file changes nothing."""
     organisation, client = load_organisation(file), await invocation.client()
+    listed = await read_listed(client, organisation)
     if local := [model.local for model in organisation.models.values() if model.local]:
         from anima.adapters.local.chat_model import fetch_chat_model
 
         for name in local:
             fetch_chat_model(name)
     applied = await client.ask(ApplyFile(organisation))
-    remarks = await import_listed(client, organisation)
-    _show(invocation, replace(applied, warnings=(*applied.warnings, *remarks)), "Applied.")
+    remarks = listed.warnings
+    for anima, source in listed.sources:
+        remarks += await import_once(client, organisation, anima, source)
+    _show(invocation, applied, remarks, "Applied.")
 
 
 @command
@@ -49,7 +54,8 @@ async def resume(invocation: Invocation, name: OptionalName = None) -> None:
     invocation.show({"anima": name, "paused": False}, f"Work for {name or 'everyone'} goes on.")
 
 
-def _show(invocation: Invocation, plan: Plan, closing: str) -> None:
+def _show(invocation: Invocation, plan: Plan, remarks: list[str], closing: str) -> None:
+    plan = replace(plan, warnings=(*plan.warnings, *remarks))
     lines = [
         f"{SIGNS[change.action]} {change.action} {change.subject}{f': {change.detail}' if change.detail else ''}"
         for change in plan.changes

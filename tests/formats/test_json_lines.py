@@ -65,8 +65,11 @@ def test_a_time_with_no_zone_is_in_the_organisations(read, at):
         (b'{"text": "a", "anima": {"weight": -1}}', "weight"),
         (b'{"text": "a", "anima": {"last_used": "2026-01-31T09:00:00"}}', "last_used"),
         (b"[", "one JSON object"),
+        (b'{"text": "b", "author": "alice", "timestamp": "2020-01-01"}', "keys `author`, `timestamp` are unknown"),
+        (b'{"content": "b"}', "key `content` is unknown: a line may have text, from, at"),
+        (b'{"text": "b", "anima": {"trusted": false}}', "under `anima`, the key `trusted` is unknown"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_bad_line_refuses_the_file_with_its_cause(read, line, cause):
     with pytest.raises(AnimaError, match=f"line 3: .*{cause}"):

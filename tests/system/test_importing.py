@@ -5,7 +5,9 @@ import pytest
 from anima.adapters.broker.client import Client
 from anima.adapters.broker.memory import changes, imports
 from anima.adapters.formats.exporting import export
-from anima.cli.listed_imports import import_listed
+from anima.cli.listed_imports import import_once, read_listed
+from anima.conf.organisation_file import load_organisation
+from anima.schemas.errors import AnimaError
 from support.brought import SAMPLES, write_tree
 
 SHARED = ("text", "kind", "speaker", "at", "thread", "ref", "state", "trust", "audience", "weight", "caption", "type")
@@ -110,8 +112,24 @@ async def test_a_round_trip_loses_nothing_and_an_edit_updates(org, client, tmp_p
 
 async def test_what_the_file_lists_is_imported_once(org, client):
     ren = Desk(client, await org.hire(ren={"imports": [str(SAMPLES / "line-phone-en.txt"), "gone.txt"]}))
-    done, missing = (await org.apply())["warnings"]
+    missing, done = (await org.apply())["warnings"]
     assert ("3 added" in done, "gone.txt" in missing, len(await ren.in_use())) == (True, True, 3)
     await imports.take_back(client, ren.name, None)
-    await import_listed(client, (await client.charter()).organisation)
-    assert await ren.in_use() == []
+    organisation = (await client.charter()).organisation
+    ((_, source),) = (await read_listed(client, organisation)).sources
+    assert await import_once(client, organisation, ren.name, source) == await ren.in_use() == []
+
+
+async def test_a_file_whose_import_is_refused_is_not_applied(org, client, tmp_path):
+    (path := tmp_path / "chat.jsonl").write_text('{"text": "a"}\n{"text": "b", "author": "alice"}\n')
+    await org.hire(ren={"imports": [str(path)]})
+    applied = (await client.charter()).organisation
+    org.file["animas"]["mio"] = {"imports": ["absent.txt"]}
+    done = await org.run("apply", org.write())
+
+    assert (done.returncode, done.stdout, (await client.charter()).organisation) == (1, "", applied)
+    assert "chat.jsonl, line 2: the key `author`" in done.stderr and "absent.txt: No such file" in done.stderr
+    # A start is refused only for a path that is new.
+    assert "`author`" in (await read_listed(client, applied, starting=True)).warnings[0]
+    with pytest.raises(AnimaError, match=r"\Aanimas.mio.imports: .*\nThe organisation was not changed"):
+        await read_listed(client, load_organisation(org.write()), starting=True)
