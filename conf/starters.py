@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -13,19 +13,51 @@ from anima.schemas.organisation import DEFAULT_MODEL
 
 TEMPLATES = Path(__file__).parent / "templates"
 
+
+class Offer(NamedTuple):
+    """The model that `init` writes for a provider."""
+
+    model: str
+    api_key_env: str | None = None
+    context_window: int | None = None
+    note: str | None = None  # a comment in the file
+
+
+# The manual and the chart name no other vendor's model. Choose one that LiteLLM lists with no `deprecation_date`.
 PROVIDERS = {
-    "anthropic": ("anthropic/claude-sonnet-4-5", "ANTHROPIC_API_KEY"),
-    "openai": ("openai/gpt-4o-mini", "OPENAI_API_KEY"),
-    "gemini": ("gemini/gemini-2.5-flash", "GEMINI_API_KEY"),
-    "openrouter": ("openrouter/openai/gpt-4o-mini", "OPENROUTER_API_KEY"),
+    "anthropic": Offer("anthropic/claude-sonnet-5-5", "ANTHROPIC_API_KEY"),
+    # Later models take tools on the chat API only with their reasoning switched off.
+    "openai": Offer("openai/gpt-5.4-mini", "OPENAI_API_KEY"),
+    "openai-responses": Offer("openai/responses/gpt-6.1-terra", "OPENAI_API_KEY"),
+    "gemini": Offer("gemini/gemini-3.8-flash", "GEMINI_API_KEY"),
+    "deepseek": Offer("deepseek/deepseek-flash", "DEEPSEEK_API_KEY"),
+    "openrouter": Offer("openrouter/openai/gpt-6.2-sol", "OPENROUTER_API_KEY"),
+    "ollama": Offer(
+        "ollama_chat/gpt-oss:20b",
+        context_window=32_768,
+        note="Run `ollama pull gpt-oss:20b` first. If Ollama is elsewhere, add `api_base` or set OLLAMA_API_BASE.",
+    ),
+    "vllm": Offer(
+        "hosted_vllm/openai/gpt-oss-20b",
+        context_window=32_768,
+        note="Name the model that you serve. If vLLM is elsewhere, add `api_base` or set HOSTED_VLLM_API_BASE.",
+    ),
 }
+LOCAL = Offer(
+    DEFAULT_MODEL, note="This small model does better with few tools. With a stronger one, remove each `without` below."
+)
 FEWER_TOOLS = """    tools:
       without: [submit_tasks, ask_human, send_message, search_memory, read_memory, write_memory,
                 methodology_lookup, save_skill]"""
 
 
 def providers_with_keys() -> list[str]:
-    return [name for name, (_, variable) in PROVIDERS.items() if os.environ.get(variable)]
+    """The first in the table for each key."""
+    found: dict[str, str] = {}
+    for name, offer in PROVIDERS.items():
+        if offer.api_key_env and os.environ.get(offer.api_key_env):
+            found.setdefault(offer.api_key_env, name)
+    return list(found.values())
 
 
 def starter(template: str, provider: str, blanks: Mapping[str, str] | None = None) -> str:
@@ -34,10 +66,8 @@ def starter(template: str, provider: str, blanks: Mapping[str, str] | None = Non
         raise AnimaError(f"There is no template called {template}. Choose from: {', '.join(names)}.")
     models = {name: _model(name) for name in (provider, "local", *providers_with_keys())}
     lines = ["models:", *(f"  {'# ' * (name != provider)}main: {model}" for name, model in models.items())]
-    if provider == "local":
-        lines.append(
-            "  # This small model does better with few tools. With a stronger one, remove each `without` below."
-        )
+    if note := _offer(provider).note:
+        lines.append(f"  # {note}")
     text = Template((TEMPLATES / f"{template}.yaml").read_text("utf-8")).substitute(
         blanks or likeness_blanks(), models="\n".join(lines), tools=FEWER_TOOLS if provider == "local" else ""
     )
@@ -73,12 +103,15 @@ class _Readable(yaml.SafeDumper):
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
-def _model(provider: str) -> str:
-    if provider == "local":
-        return f"{{model: {DEFAULT_MODEL}}}"
-    if provider not in PROVIDERS:
+def _offer(provider: str) -> Offer:
+    if provider not in ("local", *PROVIDERS):
         raise AnimaError(f"There is no provider called {provider}. Choose from: local, {', '.join(PROVIDERS)}.")
-    return "{{model: {}, api_key_env: {}}}".format(*PROVIDERS[provider])
+    return PROVIDERS.get(provider, LOCAL)
+
+
+def _model(provider: str) -> str:
+    keys = {key: value for key, value in _offer(provider)._asdict().items() if value and key != "note"}
+    return yaml.safe_dump(keys, default_flow_style=True, sort_keys=False, width=2**31).strip()
 
 
 def _quoted(text: str) -> str:

@@ -12,7 +12,7 @@ from anima.cli.beginnings import Beginning
 from anima.cli.commands.bringing import Speakers
 from anima.cli.invocation import Invocation, command
 from anima.conf.organisation_file import json_schema, load_organisation
-from anima.conf.starters import providers_with_keys, starter
+from anima.conf.starters import PROVIDERS, providers_with_keys, starter
 from anima.schemas.errors import AnimaError
 from anima.schemas.organisation import Organisation
 
@@ -26,7 +26,7 @@ async def init(
     person: Annotated[str | None, typer.Option(help="Whose likeness it is, as the export names them.")] = None,
     speakers: Speakers = None,
     timezone: Annotated[str | None, typer.Option(help="Of the times in an export or an AnimaWorks folder.")] = None,
-    provider: Annotated[str | None, typer.Option(help="local, anthropic, openai, gemini or openrouter.")] = None,
+    provider: Annotated[str | None, typer.Option(help=f"One of local, {', '.join(PROVIDERS)}.")] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path("anima.yaml"),
 ) -> None:
     """It uses the local model, and offers the providers whose keys are in the environment."""

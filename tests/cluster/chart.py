@@ -69,5 +69,5 @@ EXTERNAL = {
     },
     "postgres": {"external": {"url": "postgresql://anima@db.example.com/anima", "passwordSecret": {"name": "db"}}},
     "qdrant": {"external": {"url": "http://qdrant.vectors.svc:6333"}},
-    "api": {"model": "openai/gpt-4o-mini", "keySecret": {"name": "openai"}},
+    "api": {"model": "openai/gpt-5.4-mini", "keySecret": {"name": "openai"}},
 }

@@ -57,7 +57,7 @@ def test_a_file_replaces_the_default_one_and_is_kept_as_it_was_typed(tmp_path):
 
 
 def test_each_model_of_vllm_is_a_deployment_with_a_gpu_and_a_model_of_the_file(tmp_path):
-    file = ONE | {"models": {"main": {"fallback": "cloud"}, "cloud": {"model": "openai/gpt-4o-mini"}}}
+    file = ONE | {"models": {"main": {"fallback": "cloud"}, "cloud": {"model": "openai/gpt-5.4-mini"}}}
     manifests = render(EVERYTHING | {"organisation": file})
     models = loaded(manifests, tmp_path).models
     assert {name: (model.mode, model.context_window, model.fallback) for name, model in models.items()} == {
@@ -211,7 +211,7 @@ def test_the_autoscaler_reads_the_slots_and_leaves_room_to_grow():
         ({"settings": ["embedder=minilm"]}, f"does not hold {load_settings(['embedder=minilm']).embedder.model}"),
         ({"settings": ["embedder.model=a/b", "embedder=multilingual"]}, "does not hold a/b. Set downloadModels"),
         ({"observability": {"bundled": True, "otlpEndpoint": "http://collector.example.com"}}, "otlpEndpoint"),
-        ({"api": {"model": "openai/gpt-4o-mini"}}, "api.keySecret.name"),
+        ({"api": {"model": "openai/gpt-5.4-mini"}}, "api.keySecret.name"),
         ({"api": EXTERNAL["api"], "vllm": {"enabled": True}}, "both want"),
         ({"vllm": {"enabled": True, "defaults": {"autoscaling": {"enabled": True}}}}, "prometheusUrl"),
         (

@@ -68,7 +68,7 @@ def test_a_providers_key_does_not_go_to_the_server_that_it_replaces(tmp_path):
     old = {"model": "a/b", "api_base": "http://old.example.com", "mode": "B", "context_window": 512, "max_tokens": 99}
     file = {"name": "solo", "animas": {"ren": {}}, "models": {"main": old}}
     manifests = render(API | {"organisation": file})
-    expected = Model("openai/gpt-4o-mini", api_key_env="ANIMA_API_KEY", max_tokens=99)
+    expected = Model("openai/gpt-5.4-mini", api_key_env="ANIMA_API_KEY", max_tokens=99)
     assert loaded(manifests.file, tmp_path).models == {"main": expected}
     assert [port for port in (80, 443) if allowed(manifests, own("ray-worker"), OUTSIDE, port)] == [443]
 

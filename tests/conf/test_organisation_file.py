@@ -172,4 +172,5 @@ def test_any_value_anywhere_loads_or_is_refused_with_a_path(load, path, value):
 @pytest.mark.parametrize("provider", ["local", *PROVIDERS])
 def test_every_starter_loads(load, provider):
     for template in TEMPLATES.glob("*.yaml"):
-        assert load(starter(template.stem, provider)).models["main"].model.startswith(provider)
+        model = load(starter(template.stem, provider)).models["main"]
+        assert model.local if provider == "local" else model.model == PROVIDERS[provider].model

@@ -16,7 +16,7 @@ organisationFiles: {}
 
 # Makes a provider's model the organisation's `main`. With neither this nor vLLM, the default model runs on the CPU.
 api:
-  model: ""  # a LiteLLM name, such as openai/gpt-4o-mini
+  model: ""  # a LiteLLM name, such as openai/gpt-5.4-mini
   keySecret: {name: "", key: api-key}
 # Lets each worker fetch local chat models and embedders from the model hub, for those that the image does not hold.
 downloadModels: false
