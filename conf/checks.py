@@ -15,6 +15,15 @@ from anima.schemas.durations import seconds
 from anima.schemas.memory import OPERATOR
 from anima.schemas.organisation import Member, Organisation, Tools
 
+# What is asked, of whom and with which key, and how large the reply may be, on which budgets rest.
+_NOT_A_PARAMETER = re.compile(
+    r"models?|messages|input|prompt|contents|system|instructions|tools|functions|n|stream(_options)?|timeout|fallbacks"
+    r"|response_format|format|extra_body|num_(ctx|predict)|max_?(completion_|output_?|new_)?tokens|options|background"
+    r"|(.*_)?(api_?key|key_id|access_key|token|secret|credentials|password|headers|base|url|endpoint|host|client)"
+    r"|authorization|previous_response_id|conversation|custom_llm_provider|mock_.*|litellm_.*",
+    re.IGNORECASE,
+)
+
 
 def mistakes(organisation: Organisation) -> Iterator[str]:
     """Each begins with its path in the file."""
@@ -32,6 +41,8 @@ def mistakes(organisation: Organisation) -> Iterator[str]:
             yield f"models.{name}.api_base: it must begin with http:// or https://."
         if model.api_key_env and not re.fullmatch(r"[A-Za-z_]\w*", model.api_key_env):
             yield f"models.{name}.api_key_env: give the name of the variable that holds the key, like OPENAI_API_KEY."
+        for key in filter(_NOT_A_PARAMETER.fullmatch, model.flat_parameters):
+            yield f"models.{name}.parameters.{key}: Anima sets the prompt, its limits, the address and the key itself."
     spellings = Counter(each for name, person in organisation.people.items() for each in {name, *person.aliases})
     for name, person in organisation.people.items():
         for alias in person.aliases:

@@ -21,6 +21,7 @@ def count_steps(steps: Iterable[Step]) -> int:
         total += STEP_TOKENS + count(step.text)
         if isinstance(step, Said):
             total += sum(2 * STEP_TOKENS + count(call.tool + call.arguments) for call in step.calls)
+            total += step.reasoning.tokens if step.reasoning else 0
     return total
 
 

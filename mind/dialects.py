@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import reduce
+from typing import Literal
 
 import msgspec
 
@@ -14,6 +15,10 @@ from anima.schemas.dialogue import Call, Heard, Prompt, Returned, Said, Step, To
 from anima.schemas.organisation import Mode
 from anima.schemas.work import MAX_TEXT_BYTES
 
+Asking = Literal["json_schema", "json_object", "words"]  # for JSON of some shape, from the surest way down
+
+PLAIN_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")  # which any vendor takes, should a fallback carry on the work
+OVERLONG = f"wrote a reply that is too long: the limit is {MAX_TEXT_BYTES // 1024} KB."
 MAX_CALLS = 32  # in one reply
 REPLY = "reply"  # an action like the others: a small model never picks a tool if answering has a shape of its own
 
@@ -28,15 +33,20 @@ _UNFINISHED_REPLY = re.compile(
 )
 
 
-def request(prompt: Prompt, mode: Mode) -> Json:
+def request(prompt: Prompt, mode: Mode, asking: Asking = "json_schema") -> Json:
     """The arguments of a chat completion."""
     acting = mode == "B" and prompt.tools and not prompt.form
     system = f"{prompt.system}\n\n{_actions(prompt.tools)}" if acting else prompt.system
+    form = _action_schema(_still_open(prompt)) if acting else prompt.form
+    if form and asking != "json_schema":
+        system += f"\n\n{text_of('json_in_words', schema=msgspec.json.encode(form).decode())}"
     steps = map(_as_action if acting else _as_native, prompt.steps)
     arguments: Json = {"messages": [{"role": "system", "content": system}, *steps], "max_tokens": prompt.max_tokens}
-    if form := (_action_schema(_still_open(prompt)) if acting else prompt.form):
-        arguments["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": form}}
-    elif prompt.tools:
+    if form and asking == "json_schema":
+        arguments["response_format"] = {"type": asking, "json_schema": {"name": "answer", "schema": form}}
+    elif form and asking == "json_object":
+        arguments["response_format"] = {"type": asking}
+    elif prompt.tools and not form:
         arguments["tools"] = [{"type": "function", "function": msgspec.to_builtins(tool)} for tool in prompt.tools]
     return arguments
 
@@ -46,15 +56,17 @@ def read_reply(content: str, calls: Sequence[Call], prompt: Prompt, mode: Mode) 
     if mode == "B" and prompt.tools and not prompt.form and not calls:
         said = _read_action(said.text)
     taken = {call.id for step in prompt.steps if isinstance(step, Said) for call in step.calls}
-    room, named = MAX_TEXT_BYTES, []
+    named = []
     for call in said.calls[:MAX_CALLS]:
-        ids = (_storable(call.id, 256), *(f"call{number:05}" for number in range(len(taken), -1, -1)))
-        id = next(id for id in ids if id and id not in taken)
+        ids = (call.id, *(f"call{number:05}" for number in range(len(taken), -1, -1)))
+        id = next(id for id in ids if PLAIN_ID.fullmatch(id) and id not in taken)
         taken.add(id)
-        arguments = _storable(call.arguments, room)
-        room -= len(arguments.encode())
-        named.append(Call(id, _storable(call.tool, 256), arguments))
+        named.append(Call(id, _storable(call.tool)[:256], _storable(call.arguments)))
     return Said(_storable(_spoken(said.text)), tuple(named))
+
+
+def is_overlong(said: Said) -> bool:
+    return max(len(said.text.encode()), sum(len(call.arguments.encode()) for call in said.calls)) > MAX_TEXT_BYTES
 
 
 def tools_tokens(tools: Sequence[ToolSpec], chain: Chain) -> int:
@@ -69,8 +81,8 @@ def _spoken(text: str) -> str:
     return reduce(lambda text, thoughts: thoughts.sub("", text), _THOUGHTS, text).strip()
 
 
-def _storable(text: str, size: int = MAX_TEXT_BYTES) -> str:
-    return text.encode(errors="replace")[:size].decode(errors="ignore")
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 def _object(text: str) -> Json | None:

@@ -45,7 +45,8 @@ def draft(content: str, prompt: Prompt, mode: Mode) -> str:
         if not _REPLYING.match(content):
             return ""
         content = _HALF_A_PAIR.sub(r"\1", content)
-    return _HALF_A_TAG.sub("", dialects.read_reply(content, (), prompt, mode).text).rstrip()
+    said = dialects.read_reply(content, (), prompt, mode)
+    return "" if dialects.is_overlong(said) else _HALF_A_TAG.sub("", said.text).rstrip()
 
 
 class Drafter:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from anima.mind.drafts import Drafter
 from anima.observability import metrics
 from anima.schemas.briefing import ResolvedModel
-from anima.schemas.dialogue import Heard, Prompt
+from anima.schemas.dialogue import Heard, Prompt, Usage
 from anima.schemas.durations import seconds
 from anima.schemas.requests.inference import Complete, Completion, Failure, gravest
 from anima.schemas.settings import InferenceSettings
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 PRIORITIES = {"chat": 0, "task": 1, "inbox": 2, "background": 3, "sleep": 4}
 BREAKER_SECONDS = 3.0
 FIRST_PAUSE = 0.2
+SHORT_WAIT = 5.0  # seconds of a `Retry-After` that a request sits out here. A longer one is its caller's to wait
 PROBE = Prompt("Reply with one word.", (Heard("Ready?"),), max_tokens=16)
 PROBE_SECONDS = 20.0
 
@@ -35,14 +36,22 @@ SECONDS = metrics.histogram("model_call_seconds", "How long models take to answe
 class CallError(Exception):
     """`error` may be the request's fault or the server's. `away` is the server's."""
 
-    def __init__(self, kind: Literal["refused", "too_long", "timeout", "error", "away"], message: str) -> None:
+    def __init__(
+        self,
+        kind: Literal["refused", "too_long", "cut", "timeout", "error", "away"],
+        message: str,
+        usage: Usage | None = None,
+        retry_after: float = 0.0,
+    ) -> None:
         super().__init__(message)
         self.kind = kind
+        self.usage = usage or Usage()  # of a reply that came, and cannot be used
+        self.retry_after = retry_after
 
 
 class Provider(Protocol):
     async def call(self, model: ResolvedModel, prompt: Prompt, timeout: float, drafter: Drafter | None) -> Completion:
-        """One request, never repeated. Raises CallError."""
+        """One reply at most. Raises CallError."""
 
 
 class Turnstile:
@@ -81,6 +90,7 @@ class Inference:
         self._send_draft = send_draft
         self._turnstiles: dict[ResolvedModel, Turnstile] = {}
         self._broken: dict[ResolvedModel, tuple[float, Failure]] = {}
+        self._asked_to_wait: dict[ResolvedModel, tuple[float, str]] = {}  # until when, and why
         self._hung: set[ResolvedModel] = set()
 
     async def complete(self, request: Complete) -> Completion | Failure:
@@ -89,27 +99,31 @@ class Inference:
         for model in request.chain.models:
             if model not in self._turnstiles:
                 self._turnstiles[model] = Turnstile(1 if model.spec.local else self._settings.concurrency)
+            wasted: list[Usage] = []
             async with self._turnstiles[model].passage(request.prompt.priority):
-                answer = await self._try(model, request)
+                answer = await self._try(model, request, wasted)
+            answer = replace(answer, usage=sum(wasted, answer.usage))
             if isinstance(answer, Completion):
-                return replace(answer, after_loss=any(failure.kind == "timeout" for failure in failures))
+                return answer.after(failures)
             failures.append(answer)
+            if answer.kind == "cut":  # a fallback would have no more room
+                break
         return gravest(failures)
 
-    async def _try(self, model: ResolvedModel, request: Complete) -> Completion | Failure:
+    async def _try(self, model: ResolvedModel, request: Complete, wasted: list[Usage]) -> Completion | Failure:
         if (broken := self._broken.get(model)) and monotonic() < broken[0]:
-            return broken[1]
+            return replace(broken[1], retry_after=self._wait_left(model))
         # A model that hung gets no real request until it answers a probe, since each might be charged for.
         answer: Completion | CallError | None = await self._probe(model) if model in self._hung else None
-        answer = answer or await self._persist(model, request, 0 if broken else self._settings.retries)
+        answer = answer or await self._persist(model, request, 0 if broken else self._settings.retries, wasted)
         if isinstance(answer, CallError) and answer.kind in ("error", "timeout"):
             # If it answers something trivial, then it is this request that it cannot serve.
             if probed := await self._probe(model):
-                self._break(model, probed)
+                down = self._break(model, probed)
                 self._hung.update([model] if answer.kind == "timeout" else [])
-                return Failure("timeout" if answer.kind == "timeout" else "down", str(answer))
+                return replace(down, kind="timeout" if answer.kind == "timeout" else "down", error=str(answer))
             if answer.kind == "error":
-                answer = await self._persist(model, request, 0)
+                answer = await self._persist(model, request, 0, wasted)
         if isinstance(answer, CallError) and answer.kind == "away":
             return self._break(model, answer)
         self._hung.discard(model)
@@ -118,23 +132,32 @@ class Inference:
         if isinstance(answer, Completion):
             return answer
         log.warning("%s", answer)
-        return Failure(answer.kind if answer.kind in ("timeout", "too_long") else "refused", str(answer))
+        return Failure(answer.kind if answer.kind in ("timeout", "too_long", "cut") else "refused", str(answer))
 
     def _break(self, model: ResolvedModel, error: CallError) -> Failure:
         if model not in self._broken:
             log.warning("Work will wait for a model that is down. %s", error)
-        self._broken[model] = (monotonic() + BREAKER_SECONDS, Failure("down", str(error)))
+        wait = self._wait_left(model)
+        self._broken[model] = (monotonic() + (wait or BREAKER_SECONDS), Failure("down", str(error), retry_after=wait))
         return self._broken[model][1]
+
+    def _wait_left(self, model: ResolvedModel) -> float:
+        return max(0.0, self._asked_to_wait[model][0] - monotonic()) if model in self._asked_to_wait else 0.0
 
     async def _probe(self, model: ResolvedModel) -> CallError | None:
         answer = await self._call(model, PROBE, min(self._timeout(model), PROBE_SECONDS))
         failed = isinstance(answer, CallError) and answer.kind in ("error", "away", "timeout")
         return CallError("away", str(answer)) if failed else None
 
-    async def _persist(self, model: ResolvedModel, request: Complete, retries: int) -> Completion | CallError:
+    async def _persist(
+        self, model: ResolvedModel, request: Complete, retries: int, wasted: list[Usage]
+    ) -> Completion | CallError:
         for attempt in count():
             answer = await self._call(model, request.prompt, self._timeout(model), request.drafts)
-            if attempt >= retries or not (isinstance(answer, CallError) and answer.kind in ("error", "away")):
+            if isinstance(answer, Completion):
+                break
+            wasted.append(answer.usage)
+            if attempt >= retries or answer.kind not in ("error", "away") or self._wait_left(model) > SHORT_WAIT:
                 break
             await asyncio.sleep(min(FIRST_PAUSE * 3**attempt, 10))
         return answer
@@ -142,11 +165,17 @@ class Inference:
     async def _call(
         self, model: ResolvedModel, prompt: Prompt, timeout: float, drafts: str | None = None
     ) -> Completion | CallError:
+        while wait := self._wait_left(model):  # one request's `Retry-After` holds back all of them
+            if wait > SHORT_WAIT:
+                return CallError("away", self._asked_to_wait[model][1])
+            await asyncio.sleep(wait)
         began, drafter = monotonic(), Drafter(prompt, partial(self._send_draft, drafts)) if drafts else None
         try:
             answer = await self._provider.call(model, prompt, timeout, drafter)
         except CallError as error:
             CALLS.labels(model.name, error.kind).inc()
+            if error.retry_after > self._wait_left(model):
+                self._asked_to_wait[model] = (monotonic() + error.retry_after, str(error))
             return error
         finally:
             if drafter:

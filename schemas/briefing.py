@@ -51,14 +51,17 @@ class Chain(Value, frozen=True):
     def max_tokens(self) -> int:
         return min(self.window // 2, *(model.max_tokens for model in self.models))
 
+    @property
+    def most_tokens(self) -> int:
+        return min(self.window // 2, *(max(model.most_tokens, model.max_tokens) for model in self.models))
+
     def reply_tokens(self, cuts: int) -> int:
         """The room for a reply, after so many were cut short."""
-        most = min(self.window // 2, *(max(model.most_tokens, model.max_tokens) for model in self.models))
-        return min(most, self.max_tokens << 2 * cuts)
+        return min(self.most_tokens, self.max_tokens << 2 * cuts)
 
     @property
     def usd_per_token(self) -> float:
-        return max((max(each.price.input, each.price.output) for each in self.models if each.price), default=0) / 1e6
+        return max((each.price.dearest for each in self.models if each.price), default=0) / 1e6
 
     @property
     def unpriced(self) -> str | None:

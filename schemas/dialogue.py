@@ -21,9 +21,19 @@ class Heard(Value, frozen=True, tag="heard"):
     text: str
 
 
+class Reasoning(Value, frozen=True, omit_defaults=True):
+    """What a model thought before its tool calls, with its signatures. It wants that back unchanged."""
+
+    author: str  # stands for the model and its server, since any other would refuse it
+    data: str  # JSON that only the adapter reads
+    tokens: int
+    afresh: bool = False  # the reasoning before it had been refused, and is not sent again
+
+
 class Said(Value, frozen=True, tag="said", omit_defaults=True):
     text: str
     calls: tuple[Call, ...] = ()
+    reasoning: Reasoning | None = None
 
 
 class Returned(Value, frozen=True, tag="returned", omit_defaults=True):

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Meta, field
 
-from anima.schemas.base import Value
+from anima.schemas.base import Json, Value
 from anima.schemas.durations import Duration
 from anima.schemas.memory import OPERATOR, Category, Trust
 
@@ -45,6 +45,24 @@ class Price(Section, frozen=True):
 
     input: Amount  # US dollars for a million tokens of prompt
     output: Amount  # and of reply
+    cached_input: Amount | None = None  # of prompt that is read from the vendor's cache; none: as `input`
+    cache_write: Amount | None = None  # of prompt that is written to it; none: as `input`
+    reasoning: Amount | None = None  # of the reply's thinking; none: as `output`
+
+    @property
+    def dearest(self) -> float:
+        return max(self.input, self.output, self.cached_input or 0, self.cache_write or 0, self.reasoning or 0)
+
+    def usd(self, prompt: int, reply: int, read: int = 0, written: int = 0, reasoned: int = 0) -> float:
+        """The tokens that were read and written are among the prompt's, and those of thinking among the reply's."""
+        parts = (
+            (prompt - read - written, self.input),
+            (read, self.input if self.cached_input is None else self.cached_input),
+            (written, self.input if self.cache_write is None else self.cache_write),
+            (reply - reasoned, self.output),
+            (reasoned, self.output if self.reasoning is None else self.reasoning),
+        )
+        return sum(tokens * price for tokens, price in parts) / 1e6
 
 
 class Model(Section, frozen=True):
@@ -56,14 +74,26 @@ class Model(Section, frozen=True):
     mode: Mode | None = None  # A: tool calls; B: one constrained action a call; the rest are engines; none: by its name
     # tokens; none: LiteLLM's figure, or else 16,384, and for a local model 4,096
     context_window: Annotated[int, Meta(ge=512)] | None = None
-    # of one reply; none: a quarter of the window up to 4,096, and for a local model 300
+    # of one reply, with its thinking; none: a quarter of the window up to 32,768, raised if a reply is cut short
     max_tokens: Annotated[int, Meta(ge=16)] | None = None
-    temperature: Amount | None = None  # none: the server's
+    temperature: Amount | None = None  # none: the server's; left out for a model that refuses it
     timeout: Duration | None = None  # of one call; none: the setting `inference.timeout`, or `local_timeout`
     price: Price | None = None  # none: LiteLLM's figure; a local model is free
     fallback: str | None = None  # the model to try when this one fails
     # sends each request's lane as its `priority`, for vLLM with `--scheduling-policy priority`
     prioritised: bool = False
+    parameters: Json = field(default_factory=dict)  # more for each request, such as `reasoning_effort: low`
+
+    def __hash__(self) -> int:
+        return hash((self.model, self.api_base))  # a dict has none
+
+    @property
+    def flat_parameters(self) -> Json:
+        """Vendors' examples put some under `extra_body`, which is their client's word and not the server's."""
+        nested = self.parameters.get("extra_body")
+        if not isinstance(nested, dict):
+            return self.parameters
+        return {key: value for key, value in self.parameters.items() if key != "extra_body"} | nested
 
     @property
     def local(self) -> str | None:

@@ -63,6 +63,9 @@ async def _persist(request: Callable[..., Awaitable[object]], attempts: int) -> 
             if error.status == HTTPStatus.CONFLICT:  # it has taken this retry key before
                 return
             cause = f"LINE answered {error.status} {str(error.body or '')[:200]}"
+            # A month's quota has the status of a limit on the rate, and to wait for it would hold up the whole chat.
+            if error.status == HTTPStatus.TOO_MANY_REQUESTS and "monthly limit" in str(error.body).lower():
+                raise RefusedError("the channel has reached its monthly limit of push messages") from None
             if error.status < HTTPStatus.INTERNAL_SERVER_ERROR and error.status != HTTPStatus.TOO_MANY_REQUESTS:
                 raise RefusedError(cause) from None
         except (aiohttp.ClientError, TimeoutError) as error:

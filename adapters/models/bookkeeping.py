@@ -12,6 +12,10 @@ class NoBookkeeping(Logging):
 
     def __init__(self, model: str) -> None:
         super().__init__(model, [], False, "acompletion", now().replace(tzinfo=None), "", "")
+        self.body: object = None  # of the server's answer
+
+    def post_call(self, original_response: object, *_: Any, **__: Any) -> None:
+        self.body = original_response
 
     def response_cost_calculator(self, *_: Any, **__: Any) -> float:
         return 0.0

@@ -4,15 +4,20 @@ import re
 from typing import Any
 
 import litellm
+from litellm.constants import OPENAI_CHAT_COMPLETION_PARAMS
 
 from anima.adapters.engines.program import bare_name
 from anima.adapters.engines.programs import PROGRAMS
+from anima.adapters.models.listings import listing_of, route_of
 from anima.schemas.briefing import ResolvedModel
 from anima.schemas.errors import AnimaError
 from anima.schemas.organisation import Mode, Model, Price
 
 LOCAL_WINDOW = 4096  # on a CPU, every hundred tokens of prompt cost seconds
 UNKNOWN_WINDOW = 16_384
+OLLAMA_WINDOW = 32_768  # it sets aside memory for all that it is told of
+LOCAL_REPLY, PLAIN_REPLY, THINKING_REPLY = 300, 4096, 32_768
+UNKNOWN_MOST = 65_536  # a server that allows fewer says so, and is then asked for no more
 PROGRAM_WINDOW = 128_000
 PROGRAM_REPLY = 16_384  # it thinks, and writes whole files
 LARGEST_WINDOW = 1_500_000  # whose prompt still fits one message
@@ -26,15 +31,25 @@ def describe(name: str, spec: Model) -> ResolvedModel:
         return _run_by_program(name, spec, mode)
     known = {} if spec.local else _listing(name, spec)
     window = spec.context_window or known.get("max_input_tokens") or (LOCAL_WINDOW if spec.local else UNKNOWN_WINDOW)
-    usual = 300 if spec.local else min(4096, window // 4, known.get("max_output_tokens") or 4096)
+    most = known.get("max_output_tokens") or UNKNOWN_MOST
+    usual = LOCAL_REPLY if spec.local else min(most, _usual_reply(spec, known, window))
     return ResolvedModel(
         name=name,
         spec=spec,
         mode=_mode(spec, known),
         context_window=min(window, LARGEST_WINDOW),
         max_tokens=spec.max_tokens or usual,
+        most_tokens=spec.max_tokens or min(most, window // 2),
         price=spec.price or _price(spec, known),
     )
+
+
+def _usual_reply(spec: Model, known: dict[str, Any], window: int) -> int:
+    """Thinking counts towards the limit, and a model that is not listed may well think."""
+    thinking = spec.flat_parameters.get("thinking")
+    budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+    usual = min(window // 4, PLAIN_REPLY if known and not known.get("supports_reasoning") else THINKING_REPLY)
+    return max(usual, budget + PLAIN_REPLY) if isinstance(budget, int) else usual
 
 
 def _run_by_program(name: str, spec: Model, mode: Mode) -> ResolvedModel:
@@ -57,12 +72,17 @@ def _run_by_program(name: str, spec: Model, mode: Mode) -> ResolvedModel:
 
 def _listing(name: str, spec: Model) -> dict[str, Any]:
     try:
-        bare, provider, *_ = litellm.get_llm_provider(spec.model, api_base=spec.api_base)
+        route = route_of(spec)
     except litellm.exceptions.BadRequestError as error:
         advice = "Begin it with its provider, as in openai/…, hosted_vllm/… or local/…"
         raise AnimaError(f"models.{name}.model: LiteLLM does not know who serves {spec.model}. {advice}") from error
-    listing: dict[str, Any] = litellm.model_cost.get(f"{provider}/{bare}") or litellm.model_cost.get(bare) or {}
-    return listing if str(listing.get("litellm_provider")).startswith(provider) else {}
+    for key in spec.flat_parameters:
+        if key in litellm.all_litellm_params and key not in OPENAI_CHAT_COMPLETION_PARAMS:
+            raise AnimaError(f"models.{name}.parameters.{key}: that is a setting of LiteLLM, and would not be sent.")
+    listing = listing_of(route)
+    if route.provider == "ollama_chat" and listing.get("max_input_tokens"):
+        return listing | {"max_input_tokens": min(listing["max_input_tokens"], OLLAMA_WINDOW)}
+    return listing
 
 
 def _mode(spec: Model, known: dict[str, Any]) -> Mode:
@@ -73,5 +93,9 @@ def _mode(spec: Model, known: dict[str, Any]) -> Mode:
 def _price(spec: Model, known: dict[str, Any]) -> Price | None:
     if spec.local:
         return Price(0, 0)
-    costs = known.get("input_cost_per_token"), known.get("output_cost_per_token")
-    return Price(costs[0] * 1e6, costs[1] * 1e6) if costs[0] is not None and costs[1] is not None else None
+    given, made = known.get("input_cost_per_token"), known.get("output_cost_per_token")
+    if given is None or made is None:
+        return None
+    # A zero among these stands for no separate price.
+    others = ("cache_read_input_token_cost", "cache_creation_input_token_cost", "output_cost_per_reasoning_token")
+    return Price(given * 1e6, made * 1e6, *(known[key] * 1e6 if known.get(key) else None for key in others))

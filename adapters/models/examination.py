@@ -35,6 +35,8 @@ async def _probe(provider: Provider, model: ResolvedModel, title: str, correct: 
     try:
         await provider.call(model, PROBE, SECONDS, None)
     except CallError as error:
+        if error.kind == "cut":  # it spent the probe's few tokens on thinking
+            return ok("model", f"{title} answers.")
         if error.kind != "refused":
             server = f"its server at {model.spec.api_base}" if model.spec.api_base else "its provider"
             return problem("model", str(error), f"See that {server} is up. Work waits for it, or takes its fallback.")

@@ -1,10 +1,15 @@
 """A request whose reply is read as it is written."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import litellm
+import msgspec
 import openai
+
+from anima.adapters.models.reasoning import joined_details
+from anima.schemas.base import Json
 
 
 async def streamed(arguments: dict[str, Any], hear: Callable[[str], None]) -> Any:
@@ -22,15 +27,65 @@ async def streamed(arguments: dict[str, Any], hear: Callable[[str], None]) -> An
                 raise ValueError("Its answer has no reply in it.")
             return litellm.ModelResponse(**body)
         chunks, content = [], ""
-        async for chunk in stream:
-            chunks.append(chunk)
-            if chunk.choices and chunk.choices[0].delta.content:
-                hear(content := content + chunk.choices[0].delta.content)
-        if not (content or stream.received_finish_reason or any(map(_has_calls, chunks))):
+        with _overheard(stream.completion_stream) as events:
+            async for chunk in stream:
+                chunks.append(chunk)
+                if chunk.choices and chunk.choices[0].delta.content:
+                    hear(content := content + chunk.choices[0].delta.content)
+        finished = stream.received_finish_reason or stream.intermittent_finish_reason
+        if not (content or finished or any(map(_has_calls, chunks))):
             raise ValueError("Its stream has no reply in it.")
-        return litellm.stream_chunk_builder(chunks)
+        return _built(chunks, stream, events)
     finally:
         await stream.aclose()
+
+
+def _built(chunks: list[Any], stream: Any, events: list[Json]) -> Any:
+    """With what LiteLLM loses when it reads and joins the chunks."""
+    response: Any = litellm.stream_chunk_builder(chunks)
+    choice, deltas = response.choices[0], [chunk.choices[0].delta for chunk in chunks if chunk.choices]
+    if pieces := [piece for delta in deltas for piece in getattr(delta, "reasoning_details", None) or ()]:
+        choice.message.reasoning_details = joined_details(pieces)
+    choice.message.refusal = "".join(map(_refusal, events))
+    fields = getattr(choice, "provider_specific_fields", None) or {}
+    reasons = (*(event.get("done_reason") for event in events), fields.get("native_finish_reason"))
+    choice.provider_specific_fields = {
+        "native_finish_reason": next(filter(None, reasons), stream.received_finish_reason)
+    }
+    for usage in (event["usage"] for event in events if "cost" in (event.get("usage") or ())):
+        response.usage.cost, response.usage.is_byok = usage["cost"], usage.get("is_byok")
+    return response
+
+
+@contextmanager
+def _overheard(source: Any) -> Iterator[list[Json]]:
+    """Those of the server's own events that tell of a refusal, of Ollama's reason to stop, or of a cost."""
+    events: list[Json] = []
+    name = "_iterator" if isinstance(source, openai.AsyncStream) else "streaming_response"
+    original: Any = getattr(source, name, None)
+
+    async def passing() -> AsyncIterator[Any]:
+        async for event in original:
+            text = event.model_dump_json(warnings=False) if hasattr(event, "model_dump_json") else event
+            if isinstance(text, str) and any(word in text for word in ("refusal", "done_reason", '"cost"')):
+                with suppress(msgspec.DecodeError):
+                    events.append(msgspec.json.decode(text.removeprefix("data:"), type=Json))
+            yield event
+
+    if not hasattr(original, "__aiter__"):
+        yield events
+        return
+    setattr(source, name, passing())
+    try:
+        yield events
+    finally:
+        setattr(source, name, original)
+
+
+def _refusal(event: Json) -> str:
+    if event.get("type") == "response.refusal.delta":
+        return str(event.get("delta"))
+    return "".join((choice.get("delta") or {}).get("refusal") or "" for choice in event.get("choices") or ())
 
 
 def _has_calls(chunk: Any) -> bool:

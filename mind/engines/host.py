@@ -53,8 +53,10 @@ class Host:
             else:
                 answer = await self._services.ask(replace(request, chain=chain))
             if isinstance(answer, Completion):
-                return replace(answer, after_loss=answer.after_loss or any(each.kind == "timeout" for each in failures))
+                return answer.after(failures)
             failures.append(answer)
+            if answer.kind == "cut":
+                break
         return gravest(failures)
 
     async def _step(self, model: ResolvedModel, prompt: Prompt, drafts: str | None) -> Completion | Failure:

@@ -126,6 +126,11 @@ class Session:
             self.stop()
             return Failure(error.kind, f"The model {self.model.name} ({self.model.spec.model}) {error}")
         usage = self._charge(said)
+        if dialects.is_overlong(said):
+            self.stop()
+            return Failure(
+                "refused", f"The model {self.model.name} ({self.model.spec.model}) {dialects.OVERLONG}", usage
+            )
         self.text, self._replies, self._size = "", 0, self._size + count_steps([said])
         return Completion(said, usage, self.model.name)
 
@@ -159,4 +164,4 @@ class Session:
             given, made = frame + self._size, count_steps([said])
         self._charged = (self._charged[0] + given, self._charged[1] + made)
         price = self.model.price
-        return Usage(given, made, given + made, (given * price.input + made * price.output) / 1e6 if price else 0.0)
+        return Usage(given, made, given + made, price.usd(given, made) if price else 0.0)

@@ -102,14 +102,17 @@ class Redactor:
                 return self._memories.event(anima, event)
             case _:
                 turn = self.derivation.turns[anima].get(getattr(event, "turn", ""))
-                return self._step(turn, event) if turn else event
+                return self._step(anima, turn, event) if turn else event
 
-    def _step(self, turn: OpenTurn, event: e.Event) -> e.Event:
+    def _step(self, anima: str, turn: OpenTurn, event: e.Event) -> e.Event:
         derivation, left = self.derivation, self._memories.left
         match event:
             case e.ModelReplied(id, said, primed, lineage, followed):
                 derivation.judge(turn, event)
                 said = _unsaid(said) if turn.derived else said
+                # Reasoning may be encrypted, and may repeat anything that its Anima had been told by then.
+                if anima in self.changed or derivation.touches(primed):
+                    said = replace(said, reasoning=None)
                 return e.ModelReplied(id, said, left(primed), self._lineage(lineage), left(followed))
             case e.ToolReturned(id, returned, lineage):
                 turn.derived |= derivation.touches(lineage.sources)

@@ -48,7 +48,8 @@ async def study_people(night: Night) -> None:
         known = max((each.recorded for each in facets if not is_by_hand(each)), default=None)
         new = [each for each in said if known is None or each.recorded > known]
         if len(new) >= night.settings.learning.turns or (weekly and new and night.at - new[0].recorded < WEEK):
-            await _rebuild(night, person, said, facets)
+            with night.unless_unfinished("A person is left for the next sleep."):
+                await _rebuild(night, person, said, facets)
             if (studied := studied + 1) >= night.settings.learning.reflections:
                 return
 

@@ -13,17 +13,19 @@ from anima.schemas.sleep import Chore
 async def go_over_failures(night: Night) -> None:
     """Cases first, since a procedure is revised by their lessons."""
     for memory in sorted(await _waiting(night, "reflect"), key=lambda each: each.kind != "case"):
-        await (reflect_on if memory.kind == "case" else revise)(night, memory)
-        night.change_set.done["reflect"].add(memory.id)
+        with night.unless_unfinished(f"A {memory.kind} is left for the next sleep."):
+            await (reflect_on if memory.kind == "case" else revise)(night, memory)
+            night.change_set.done["reflect"].add(memory.id)
 
 
 async def go_over_successes(night: Night) -> None:
     put = set[str]()
     for case in await _waiting(night, "distil"):
         await learn_solution(night, case)
-        if case.id not in put:
-            put.update(await draft_playbook(night, case))
-        night.change_set.done["distil"].add(case.id)
+        with night.unless_unfinished("A group of cases is left for the next sleep."):
+            if case.id not in put:
+                put.update(await draft_playbook(night, case))
+            night.change_set.done["distil"].add(case.id)
 
 
 async def _waiting(night: Night, chore: Chore) -> list[Memory]:

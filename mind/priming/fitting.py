@@ -25,7 +25,7 @@ def fit_work(turn: Turn, moment: Moment, room: int) -> tuple[str, str, tuple[Ste
     room -= count(text)
     if others <= room:
         return ask.attached, text, steps
-    limit = room
+    limit, steps = room, _with_reasoning_within(steps, room // 2)
     while True:
         attached, cut = clip(ask.attached, limit, CUT), tuple(_cut(step, limit) for step in steps)
         if count(attached) + count_steps(cut) <= room or not (steps or limit > SHORTEST):
@@ -67,6 +67,16 @@ def steady_length(newest_first: Sequence[Memory]) -> int:
     """
     oldest = range(len(newest_first) * 3 // 4, len(newest_first))
     return 1 + min(oldest, key=lambda place: newest_first[place].id, default=-1)
+
+
+def _with_reasoning_within(steps: tuple[Step, ...], room: int) -> tuple[Step, ...]:
+    """Reasoning is signed, so it stays or goes whole, and the oldest goes first."""
+    kept: list[Step] = []
+    for step in reversed(steps):
+        thought = step.reasoning if isinstance(step, Said) else None
+        room -= thought.tokens if thought else 0
+        kept.append(replace(step, reasoning=None) if thought and room < 0 else step)
+    return tuple(reversed(kept))
 
 
 def _cut(step: Step, tokens: int) -> Step:

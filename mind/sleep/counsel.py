@@ -6,6 +6,7 @@ from secrets import token_hex
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from anima.events.tokens import clip, count, count_steps
 from anima.mind.dialects import tools_tokens
@@ -35,6 +36,10 @@ class NoCounselError(AnimaError):
 
 class TooLongError(NoCounselError):
     """The prompt does not fit the model's window."""
+
+
+class UnfinishedError(NoCounselError):
+    """One answer was refused, or was cut short with all the room there is. The model may still serve the rest."""
 
 
 class Counsel:
@@ -73,14 +78,25 @@ class Counsel:
             raise NoCounselError(self._failure)
         if self.size(prompt) > self.chain.window:
             raise TooLongError(f"The window of {self.chain.first.name} is too small to sleep with.")
-        answer = await (self._on_account(prompt) if self._accounted else self._complete(prompt))
+        answer = await self._with_room(prompt)
         if isinstance(answer, Completion):
-            self.usage += answer.usage
             return answer.said
         if answer.kind == "too_long":
             raise TooLongError(answer.error)
+        if answer.kind == "cut" or (answer.kind == "refused" and answer.usage.total_tokens):
+            raise UnfinishedError(answer.error)
         self._failure = answer.error
         raise NoCounselError(answer.error)
+
+    async def _with_room(self, prompt: Prompt) -> Completion | Failure:
+        """An answer that is cut short is asked for again, with four times the room each time."""
+        most = min(self.chain.most_tokens, self.chain.window - self.size(prompt) + prompt.max_tokens)
+        while True:
+            answer = await (self._on_account(prompt) if self._accounted else self._complete(prompt))
+            self.usage += answer.usage
+            if isinstance(answer, Completion) or answer.kind != "cut" or prompt.max_tokens >= most:
+                return answer
+            prompt = replace(prompt, max_tokens=min(most, 4 * prompt.max_tokens))
 
     async def _on_account(self, prompt: Prompt) -> Completion | Failure:
         id, wanted = f"sleep-{token_hex(8)}", self.size(prompt)
@@ -93,7 +109,7 @@ class Counsel:
         answer: Completion | Failure = Failure("refused", f"Too little is left of the budget of {self._anima}.")
         if granted >= wanted:
             answer = await self._complete(prompt)
-        usage = answer.usage if isinstance(answer, Completion) else Usage()
+        usage = answer.usage
         if answer.after_loss if isinstance(answer, Completion) else answer.kind == "timeout":
             usage += Usage(total_tokens=granted, usd=granted * self.chain.usd_per_token)
         await self._desk.command(self._anima, Settle(id, usage))

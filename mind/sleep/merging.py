@@ -35,9 +35,10 @@ async def merge_groups(night: Night, chore: Chore, compared: Iterable[str], grou
     done.update(set(compared) - {id for group in groups for id in group})
     for group in groups[: night.settings.sleep.merges]:
         members = await night.fetch(id for id in group if id not in night.change_set.moves)
-        if len(members) > 1:
-            await _merge(night, sorted(members, key=lambda member: member.at))
-        done.update(group)
+        with night.unless_unfinished("A group of like memories is left for the next sleep."):
+            if len(members) > 1:
+                await _merge(night, sorted(members, key=lambda member: member.at))
+            done.update(group)
     if (left := len(groups) - night.settings.sleep.merges) > 0:
         night.notes[f"{left:,} groups of like memories wait for the next sleep."] = 1
 

@@ -1,7 +1,8 @@
 """One sleep in progress: what all its stages share."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime
 from itertools import count
 from typing import Any
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from anima.events.calendar import day_of
 from anima.mind.prompts import untrusted
 from anima.mind.sleep.change_set import ChangeSet, Section
-from anima.mind.sleep.counsel import Counsel
+from anima.mind.sleep.counsel import Counsel, UnfinishedError
 from anima.mind.sleep.ports import Desk
 from anima.mind.sleep.telemetry import Telemetry
 from anima.schemas.base import derive_id, now
@@ -45,6 +46,14 @@ class Night:
 
     def day(self, time: datetime) -> date:
         return day_of(time, self.briefing.zone)
+
+    @contextmanager
+    def unless_unfinished(self, consequence: str) -> Iterator[None]:
+        """An answer that was cut short or refused ends this piece of work, and the sleep goes on with the next."""
+        try:
+            yield
+        except UnfinishedError as error:
+            self.notes[f"{consequence} {error}"] += 1
 
     def derive(self, text: str, sources: Sequence[Memory], **fields: Any) -> Memory:
         """A new memory, dated by its sources, and no more trusted or widely heard than they are."""

@@ -16,6 +16,12 @@ class Completion(Value, frozen=True, tag=True):
     model: str  # its name in the organisation file
     after_loss: bool = False  # an earlier model in the chain timed out, and may charge for it
 
+    def after(self, failures: Sequence["Failure"]) -> "Completion":
+        """With what the earlier models of its chain cost."""
+        usage = sum((each.usage for each in failures), self.usage)
+        lost = self.after_loss or any(each.kind == "timeout" for each in failures)
+        return Completion(self.said, usage, self.model, lost)
+
 
 class Failure(Value, frozen=True, tag=True):
     """`down` is worth waiting out, `timeout` may have cost money, `too_long` needs a shorter prompt, and `cut` needs

@@ -7,6 +7,7 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     LITELLM_LOCAL_MODEL_COST_MAP="True",
     LITELLM_MODE="PRODUCTION",  # otherwise it loads any .env file nearby
+    LITELLM_OFFLINE_MODE="true",
     ORT_DISABLE_TELEMETRY="1",
     RAY_ENABLE_UV_RUN_RUNTIME_ENV="0",
     RAY_USAGE_STATS_ENABLED="0",

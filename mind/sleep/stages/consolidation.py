@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from anima.events.tokens import count
 from anima.mind.priming.budgets import is_greeting
 from anima.mind.prompts import prompt as text_of
-from anima.mind.sleep.counsel import NoCounselError, TooLongError
+from anima.mind.sleep.counsel import NoCounselError, TooLongError, UnfinishedError
 from anima.mind.sleep.night import Night
 from anima.mind.sleep.notebook import TOOLS, Notebook, Writing
 from anima.mind.sleep.stages import replay
@@ -38,6 +38,7 @@ async def consolidate(night: Night) -> None:
 
 async def _work_through(night: Night, episodes: list[Memory], tokens: int) -> None:
     change_set, parts = night.change_set, list(replay.in_parts(episodes, tokens))
+    left = set[str]()  # a long episode is in several parts
     for index, part in enumerate(parts):
         before = dict(change_set.added), dict(change_set.moves), list(change_set.remarks)
         try:
@@ -47,12 +48,19 @@ async def _work_through(night: Night, episodes: list[Memory], tokens: int) -> No
                 if tokens <= SMALLEST_PART:
                     raise
                 await _work_through(night, part, tokens // 2)
+                continue
+        except UnfinishedError as error:
+            change_set.added, change_set.moves, change_set.remarks = before
+            change_set.done["replay"] -= {episode.id for episode in part}
+            night.notes[f"A part is left for the next sleep. {error}"] += 1
+            night.error, left = night.error or str(error), left | {episode.id for episode in part}
+            continue
         except NoCounselError:
             # The part will be slept on again, and must leave nothing behind to be doubled.
             change_set.added, change_set.moves, change_set.remarks = before
             change_set.done["replay"] -= {episode.id for rest in parts[index:] for episode in rest}
             raise
-        change_set.done["replay"].update(episode.id for episode in part)
+        change_set.done["replay"].update(episode.id for episode in part if episode.id not in left)
 
 
 def _loop(night: Night, text: str = "") -> Prompt:

@@ -45,7 +45,8 @@ async def integrate(night: Night) -> None:
             and each.id not in night.change_set.moves
         ]
         if len(memories := [*list(group)[-NEW:], *old[-OLD:]]) > 2:
-            await _dream(night, memories)
+            with night.unless_unfinished("No patterns were written."):
+                await _dream(night, memories)
 
 
 async def _link(night: Night) -> None:

@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from anima.events.tokens import clip
 from anima.mind.recall.terms import normalised
+from anima.mind.sleep.counsel import UnfinishedError
 from anima.mind.sleep.night import Night, listing
 from anima.mind.sleep.stages import replay
 from anima.mind.sleep.wording import plain, words, words_of
@@ -53,7 +54,12 @@ async def regulate(night: Night) -> None:
         night.notes[f"Lessons were sought in only the last {LESSONS} of {len(found):,} frictions."] = 1
     for exchange in found[-LESSONS:]:
         lines = (f"{episode.speaker}: {clip(episode.text, EPISODE_TOKENS)}" for episode in exchange)
-        answer = await night.counsel.fill("sleep_regulate", listing(lines, exchange), Lesson)
+        try:
+            answer = await night.counsel.fill("sleep_regulate", listing(lines, exchange), Lesson)
+        except UnfinishedError as error:
+            night.change_set.done["replay"] -= {episode.id for episode in exchange}
+            night.notes[f"A friction is left for the next sleep. {error}"] += 1
+            continue
         if answer and not answer.correction:
             continue
         if answer is None or not _is_lesson(answer, exchange):

@@ -1,0 +1,72 @@
+"""What a request gives up for a server that refuses it. No list knows every model, so the refusal itself is read."""
+
+import re
+
+from msgspec.structs import replace
+
+from anima.adapters.models.errors import Complaint
+from anima.adapters.models.listings import Route
+from anima.mind.dialects import Asking
+from anima.schemas.base import Json, Value
+
+_FORMAT = r"response.?(format|mime)|json.?(schema|object|mode)|schema|structured.output|grammar|output.?(format|config)"
+_BAD_THOUGHT = r"signature|encrypted.content|reasoning.(content|details|item)|thinking.{0,40}(modified|must contain)"
+
+
+class Concessions(Value, frozen=True):
+    limit_name: str = "max_tokens"
+    most_tokens: int | None = None
+    asking: Asking = "json_schema"
+    no_temperature: bool = False
+    responses: bool = False  # OpenAI's other API, without which some of its models take no tools
+    no_include: bool = False
+    blank_reasoning: bool = False  # every earlier reply must have some, if only a space
+    # These two are for one request. Anthropic binds a signature to all that came before it, which can change
+    # when a turn is primed again after a crash, or is cut to fit.
+    no_reasoning: bool = False
+    no_thinking: bool = False
+
+    @property
+    def lasting(self) -> "Concessions":
+        return replace(self, no_reasoning=False, no_thinking=False)
+
+
+def known_of(route: Route) -> Concessions:
+    # An Azure deployment's name does not tell which model it is, and all of them take the newer name.
+    return Concessions(
+        limit_name="max_completion_tokens" if route.provider == "azure" else "max_tokens",
+        asking="json_object" if route.provider == "deepseek" else "json_schema",
+        blank_reasoning=route.provider == "deepseek",
+    )
+
+
+def concede(so_far: Concessions, sent: Json, complaint: Complaint) -> Concessions:
+    """The same, if nothing that could be given up is complained of."""
+
+    def says(*patterns: str) -> bool:
+        return all(re.search(pattern, complaint.words, re.IGNORECASE) for pattern in patterns)
+
+    if complaint.status not in (400, 404, 422, 500, 501):
+        return so_far
+    if says("use (the )?/?v1/responses|only supported in /?v1/responses"):
+        return replace(so_far, responses=True)
+    if not so_far.no_temperature and says("temperature", "support|deprecated|only|not (allowed|permitted)|cannot"):
+        return replace(so_far, no_temperature=True)
+    if says("max_completion_tokens", "unsupported|not supported|unrecognized|unknown|not permitted"):
+        other = "max_completion_tokens" if says(r"\bmax_tokens") else "max_tokens"
+        return replace(so_far, limit_name=other)
+    if says(r"max_?(completion_|output_?)?tokens", "too large|at most|range|maximum|less than|<=") and not says(
+        "budget"
+    ):
+        numbers = (int(number) for number in re.findall(r"\b\d{3,7}\b", complaint.words))
+        if most := max((number for number in numbers if 512 <= number < sent[so_far.limit_name]), default=None):
+            return replace(so_far, most_tokens=most)
+    if "response_format" in sent and says(_FORMAT):
+        return replace(so_far, asking="json_object" if so_far.asking == "json_schema" else "words")
+    if says("encrypted content is not supported"):
+        return replace(so_far, no_include=True)
+    if says("reasoning_content", "passed back|missing"):
+        return replace(so_far, blank_reasoning=True)
+    if says("expected .thinking|must start with a thinking block"):
+        return replace(so_far, no_reasoning=True, no_thinking=True)
+    return replace(so_far, no_reasoning=True) if says(_BAD_THOUGHT) else so_far
