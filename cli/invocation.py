@@ -15,9 +15,10 @@ import typer
 
 from anima.adapters.broker.client import Client
 from anima.adapters.local.home import Home, Run
+from anima.cli.departure import until_silent, until_stopped
 from anima.schemas.base import now
 from anima.schemas.durations import Duration, span
-from anima.schemas.errors import AnimaError
+from anima.schemas.errors import AnimaError, UnavailableError
 from anima.schemas.organisation import NAME_PATTERN
 
 
@@ -39,6 +40,9 @@ class Invocation:
         self.json = json
         self._home_named = home is not None
         self._client: Client | None = None
+        self._command: asyncio.Task[Any] | None = None
+        self._watch: asyncio.Task[None] | None = None
+        self._gone: str | None = None  # the cause
 
     def remote_url(self) -> str | None:
         """A home that is named and running comes first, then NATS_URL, then the default home."""
@@ -47,7 +51,31 @@ class Invocation:
             return None
         return os.environ.get("NATS_URL") or None
 
-    async def client(self) -> Client:
+    async def client(self, *, actors: bool = True) -> Client:
+        """From now on the command ends if the organisation goes. Without `actors`, it needs only the broker."""
+        client = await self.connect()
+        if self._command and not self._watch:
+            self._watch = asyncio.create_task(self._interrupt(self._command, client, actors))
+        return client
+
+    async def run(self, work: Awaitable[None]) -> None:
+        self._command = asyncio.current_task()
+        try:
+            await work
+        except asyncio.CancelledError:
+            if self._gone:
+                raise UnavailableError(self._gone) from None
+            raise
+        finally:
+            await self.close()
+
+    async def _interrupt(self, command: asyncio.Task[Any], client: Client, actors: bool) -> None:
+        self._gone = await (until_silent(client, actors) if self.remote_url() else until_stopped(self.home))
+        while command.cancel():  # noqa: ASYNC110 (nats-py may swallow one)
+            await asyncio.sleep(1)
+
+    async def connect(self) -> Client:
+        """For a command that bounds its own waits, or outlasts a restart of the organisation."""
         if self._client is None:
             if url := self.remote_url():
                 self._client = await Client.connect(url, os.environ.get("ANIMA_ORGANISATION"))
@@ -81,6 +109,8 @@ class Invocation:
             Console(markup=False, emoji=False, highlight=False).print(shown)
 
     async def close(self) -> None:
+        if self._watch:
+            self._watch.cancel()
         if self._client:
             await self._client.close()
 
@@ -88,16 +118,11 @@ class Invocation:
 def command(function: Callable[..., Awaitable[None]]) -> Callable[..., None]:
     """Makes a Typer command of a coroutine whose first parameter is the Invocation."""
 
-    async def run(invocation: Invocation, arguments: dict[str, Any]) -> None:
-        try:
-            await function(invocation, **arguments)
-        finally:
-            await invocation.close()
-
     def invoke(context: typer.Context, home: Path | None, json: bool, **arguments: Any) -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
         try:
-            asyncio.run(run(Invocation(home or context.obj, json), arguments))
+            invocation = Invocation(home or context.obj, json)
+            asyncio.run(invocation.run(function(invocation, **arguments)))
         except (AnimaError, UnicodeError) as error:
             print(
                 printable(str(error)) if isinstance(error, AnimaError) else "The text is not valid UTF-8.",

@@ -53,7 +53,8 @@ class Client:
         return cls(Broker(connection, organisation, patient=False))
 
     async def close(self) -> None:
-        await self.broker.connection.close()
+        with suppress(OSError):  # nats-py first writes what is left, to a broker that may have gone
+            await self.broker.connection.close()
 
     async def ask(self, request: Request[T]) -> T:
         deadline = asyncio.get_running_loop().time() + RESTART_SECONDS

@@ -126,4 +126,7 @@ class Broker:
 
 
 def _leaderless(error: Exception) -> bool:
+    """Or only just started: a broker takes connections before its streams answer, and then there is no code."""
+    if isinstance(error, nats.js.errors.ServiceUnavailableError) and error.err_code is None:
+        return True
     return isinstance(error, nats.js.errors.NoStreamResponseError) or getattr(error, "err_code", None) in FORMING

@@ -48,7 +48,7 @@ async def mcp(invocation: Invocation, name: Name, read_only: ReadOnly = False, p
     from anima.gateway.mcp_server import mcp_server
     from anima.schemas.requests.health import GetSettings
 
-    client = await invocation.client()
+    client = await invocation.connect()
     gateway = Gateway(client, await client.ask(GetSettings()))
     await gateway.check_known(name)
     server = mcp_server(Caller(gateway, Rights(read_only, _checked(person))), name)

@@ -104,7 +104,7 @@ async def _broker(invocation: Invocation) -> AsyncIterator[Broker]:
     """A home that is stopped has its broker started for the while."""
     home = invocation.home
     if _remote_url(invocation) or home.running() or not (home.path / "log").exists():
-        yield (await invocation.client()).broker
+        yield (await invocation.client(actors=False)).broker
         return
     async with broker_alone(home) as url:
         client = await Client.connect(url, None)

@@ -30,7 +30,7 @@ async def erase(
     """The Animas stand still while it runs, and tasks wait in the inbox."""
     if receipts == bool(person and person.strip()):
         raise AnimaError("Give either --person NAME or --receipts.")
-    client = await invocation.client()
+    client = await invocation.connect()
     if not person:
         from anima.adapters.archive import erasure
 

@@ -21,7 +21,7 @@ async def gateway(invocation: Invocation, settings: Overrides = None) -> None:
     start_logging("gateway", write_log)
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    client = await invocation.client()
+    client = await invocation.connect()
     with listen(chosen.http.host, chosen.http.port) as listener:
         async with serving(listener, client, chosen, token, lambda: True):
             url = "http://{}:{}".format(*listener.getsockname())

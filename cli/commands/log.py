@@ -28,7 +28,7 @@ async def tail(
     follow: Annotated[bool, typer.Option(help="Go on as more are written. With --json it does not.")] = True,
 ) -> None:
     """Show the last commits, and follow the log."""
-    client = await invocation.client()
+    client = await invocation.client(actors=False)
     if name:
         (await client.charter()).member(name)
     subject, stream = client.broker.subjects.of("log", name or "*"), client.broker.subjects.stream("LOG")

@@ -34,6 +34,9 @@ class Pulse(Request[None], frozen=True):
         return (self.service, self.kind, self.actor)
 
 
+SUPERVISOR = Pulse("up", "up")  # which a command that waits asks
+
+
 class GetSettings(Request[Settings], frozen=True):
     service = "keeper"
 

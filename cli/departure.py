@@ -1,0 +1,48 @@
+"""Ends a command that waits for an organisation which has gone."""
+
+import asyncio
+from contextlib import suppress
+
+from anima.adapters.broker.client import Client
+from anima.adapters.local.home import Home
+from anima.mind.cancellation import stop_if_cancelled
+from anima.schemas.errors import UnavailableError
+from anima.schemas.requests.health import SUPERVISOR, Pulse
+
+LOOK_SECONDS = 0.5
+LOOKS = 60  # that fail in a row. They are counted, not timed, since `chat` stands still while a person thinks
+KEEPER = Pulse("keeper", "keeper-0")
+RESUMES = "Work that it had taken goes on at the next `anima up`."
+
+
+async def until_stopped(home: Home) -> str:
+    """The cause. For as long as its `up` lives, whatever else has died comes back."""
+    while home.running():  # noqa: ASYNC110
+        await asyncio.sleep(LOOK_SECONDS)
+    return f"The organisation in {home.path} has stopped. {RESUMES}"
+
+
+async def until_silent(client: Client, actors: bool) -> str:
+    """The cause. From afar, only its length tells a stop from a restart. Without `actors`, the broker is enough."""
+    connection, name = client.broker.connection, client.broker.subjects.organisation
+
+    async def is_there() -> bool:
+        if not (connection.is_connected and actors):
+            return connection.is_connected
+        # `up` answers while an erasure has the actors stopped, and the Keeper while `up` is being replaced.
+        return any(await asyncio.gather(_answers(client, SUPERVISOR), _answers(client, KEEPER)))
+
+    missed = 0
+    while missed < LOOKS:
+        await asyncio.sleep(LOOK_SECONDS)
+        missed = 0 if await is_there() else missed + 1
+        stop_if_cancelled()
+    who = f"The organisation {name} is not running: it" if connection.is_connected else f"The broker of {name}"
+    return f"{who} has not answered for {LOOKS * LOOK_SECONDS:g} seconds. {RESUMES}"
+
+
+async def _answers(client: Client, pulse: Pulse) -> bool:
+    with suppress(UnavailableError):
+        await client.services.ask(pulse)
+        return True
+    return False
