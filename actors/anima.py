@@ -1,6 +1,7 @@
 """One Anima, while it is awake."""
 
 import os
+from contextlib import suppress
 
 from anima.actors.wiring import Posting, wired
 from anima.adapters.broker.inbox import JetStreamInbox
@@ -8,17 +9,25 @@ from anima.adapters.broker.log import anima_log
 from anima.adapters.engines.programs import with_engines
 from anima.adapters.tools.commands import Commands
 from anima.adapters.tools.files import Files
-from anima.adapters.tools.mcp_servers import McpServers
+from anima.adapters.tools.mcp.servers import McpServers
 from anima.mind.individual.life import Life
 from anima.mind.individual.writer import Writer, load
 from anima.mind.tools.toolbox import Toolbox
+from anima.schemas.errors import AnimaError
+from anima.schemas.organisation import McpServer
+from anima.schemas.requests.examination import ServerTried
 from anima.schemas.requests.keeper import GetBriefing, GiveBack, Rest, Update
 
 
 async def main(posting: Posting) -> None:
     async with wired(posting) as wiring:
         name, services = posting.name, wiring.services
-        log, inbox, servers = anima_log(wiring.broker, name), JetStreamInbox(wiring.broker, name), McpServers()
+
+        async def tried(called: str, server: McpServer, cause: str | None) -> None:
+            with suppress(AnimaError):  # one that fails is tried, and told of, again
+                await services.ask(ServerTried(name, called, server, cause))
+
+        log, inbox, servers = anima_log(wiring.broker, name), JetStreamInbox(wiring.broker, name), McpServers(tried)
         state, position = await load(name, log, services)
         writer = Writer(await services.insist(GetBriefing(name)), posting.settings, log, state, position)
         toolbox = Toolbox(Commands(), Files(), servers)

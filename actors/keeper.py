@@ -1,11 +1,13 @@
 """The Keeper."""
 
 import asyncio
+from functools import partial
 
 from msgspec.structs import replace
 from nats.aio.msg import Msg
 
 from anima.actors.shells import Cradle
+from anima.actors.trials import try_beside_animas
 from anima.actors.vitals import watch_vitals
 from anima.actors.watch import Watch
 from anima.actors.wiring import Posting, wired
@@ -14,9 +16,11 @@ from anima.adapters.broker.mail import JetStreamMailroom
 from anima.mind.charter import CharterView
 from anima.mind.keeper.registrar import Registrar
 from anima.mind.keeper.roster import Roster
+from anima.mind.keeper.tool_servers import ToolServers
 from anima.mind.ports import Handlers
 from anima.schemas.briefing import Briefing
 from anima.schemas.requests import keeper as q
+from anima.schemas.requests.examination import ServerTried, TryServers
 from anima.schemas.requests.health import GetSettings
 from anima.schemas.settings import Settings
 
@@ -36,6 +40,7 @@ async def main(posting: Posting) -> None:
             settings.actors.awake,
         )
         registrar = Registrar(view, services, wiring.post, lambda: roster.awake)
+        tool_servers = ToolServers(wiring.post, partial(try_beside_animas, settings.ray))
         applied, draining = asyncio.Event(), asyncio.Lock()
         if not posting.first:
             applied.set()
@@ -82,6 +87,8 @@ async def main(posting: Posting) -> None:
             q.Roll: roster.roll,
             q.Retreat: retreat,
             q.Drained: drained,
+            TryServers: tool_servers.examine,
+            ServerTried: tool_servers.note,
         }
         await services.serve(("keeper",), handlers)
         await wiring.stand_ready()

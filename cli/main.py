@@ -27,7 +27,7 @@ COMMANDS = {
     "pause": ("changing", "Hold work in the inbox."),
     "resume": ("changing", "Let held work go on."),
     "status": ("watching", "Show who is doing what."),
-    "doctor": ("doctor", "Check the broker, models, disk, projections and sleep, and say what to do."),
+    "doctor": ("doctor", "Check the broker, models, tools, disk, projections and sleep, and say what to do."),
     "tasks": ("watching", "Show the open tasks as a tree."),
     "usage": ("watching", "Show the spend by Anima, model and lane."),
     "task": ("talking", "Send a task and wait for its result."),

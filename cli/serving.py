@@ -19,12 +19,14 @@ from anima.actors.wiring import Posting
 from anima.adapters.archive.audit import last_sequence
 from anima.adapters.broker.client import Client
 from anima.adapters.broker.connection import Broker, connect
+from anima.adapters.broker.requests import NatsServices
 from anima.adapters.broker.streams import create_streams, log_identity, organisations
 from anima.adapters.local.home import Access, Home, Process, Run, descendants
 from anima.adapters.local.listeners import listen
 from anima.adapters.local.nats_binary import fetch_nats_server
 from anima.adapters.local.nats_server import NatsServer
 from anima.adapters.local.witness import witness
+from anima.cli.checkup import tools
 from anima.cli.driving import Driver
 from anima.cli.erasing import Erasures
 from anima.cli.listed_imports import Listed, import_once, read_listed
@@ -34,6 +36,7 @@ from anima.observability.logs import start_logging
 from anima.schemas.durations import seconds
 from anima.schemas.errors import AnimaError, UnavailableError
 from anima.schemas.organisation import Organisation
+from anima.schemas.requests.health import SUPERVISOR, Pulse
 from anima.schemas.requests.keeper import ApplyFile, Retreat
 from anima.schemas.settings import HttpSettings, Settings
 
@@ -124,6 +127,8 @@ class _Supervisor:
             await self._unless_failing(driver, self._apply(client))
             driver.started()
             self._keeping.append(asyncio.create_task(end_the_stopped(seconds(self._settings.actors.frozen_after))))
+            for remark in await tools.check_applied(client, self._organisation):
+                log.warning("%s", remark)
             await self._import(client, listed)
             await erasures.serve()
             self.record(ready=True)
@@ -150,7 +155,11 @@ class _Supervisor:
         async def relay(message: Msg) -> None:
             write_log(message.data)
 
+        async def pulse(_: Pulse) -> None:
+            pass
+
         await client.broker.connection.subscribe(client.broker.subjects.of("logs"), cb=relay)
+        await NatsServices(client.broker).serve(SUPERVISOR.address, {Pulse: pulse})
         self.record(nats_url=url)
         return client
 

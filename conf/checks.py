@@ -87,7 +87,9 @@ def _of_tools(tools: Tools) -> Iterator[str]:
         if name not in (*NAMES, *tools.commands) and not tools.mcp:
             yield f"tools.approve: {name} is neither a tool nor one of the `commands`."
     for name in tools.without:
-        if name not in NAMES and not name.startswith(tuple(f"{server}__" for server in tools.mcp)):
+        if name not in NAMES and not name.removeprefix("_").startswith(
+            tuple(server + mark for server in tools.mcp for mark in ("__", "."))
+        ):
             yield f"tools.without: there is no tool called {name}. One of an MCP server is called SERVER__TOOL."
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from anima.schemas.base import Value
 
-Topic = Literal["process", "broker", "actors", "model", "embedder", "disk", "anima", "projection", "sleep"]
+Topic = Literal["process", "broker", "actors", "model", "tools", "embedder", "disk", "anima", "projection", "sleep"]
 
 
 class Finding(Value, frozen=True):

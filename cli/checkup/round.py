@@ -6,7 +6,7 @@ from typing import get_args
 
 from anima.adapters.broker.client import Client
 from anima.adapters.broker.connection import BROKER_ERRORS
-from anima.cli.checkup import actors, animas, broker, disk, models, processes
+from anima.cli.checkup import actors, animas, broker, disk, models, processes, tools
 from anima.cli.invocation import Invocation
 from anima.gateway.health import check_all
 from anima.schemas.errors import AnimaError
@@ -14,7 +14,7 @@ from anima.schemas.findings import Finding, Topic, problem, unchecked
 from anima.schemas.organisation import Organisation
 
 SECONDS = 10.0
-SLOW_SECONDS = 45.0  # for models, and for the projections of every Anima
+SLOW_SECONDS = 45.0  # for models, MCP servers, and for the projections of every Anima
 
 
 async def make_round(invocation: Invocation, file: Organisation | None) -> list[Finding]:
@@ -24,18 +24,23 @@ async def make_round(invocation: Invocation, file: Organisation | None) -> list[
     run = home and home.running()
     findings = [*await processes.check(home), *disk.check_home(home)] if home else []
     if home and not (run and run.ready):
-        findings += await _within(SLOW_SECONDS, "model", models.check_from_here(file))
+        findings += await _from_here(file)
     else:
         try:
-            client = await asyncio.wait_for(invocation.client(), SECONDS)
+            client = await asyncio.wait_for(invocation.connect(), SECONDS)
         except (AnimaError, *BROKER_ERRORS) as error:
             findings.append(broker.unreachable(error, own=bool(home)))
-            findings += await _within(SLOW_SECONDS, "model", models.check_from_here(file))
+            findings += await _from_here(file)
         else:
             findings += await _within(SLOW_SECONDS + 3 * SECONDS, "broker", _running(client, file, own=bool(home)))
     missed = set(get_args(Topic)) - {"process", *(finding.check for finding in findings)}
     findings += [unchecked(topic, "It cannot be checked until the problems are mended.") for topic in missed]
     return sorted(findings, key=lambda finding: get_args(Topic).index(finding.check))
+
+
+async def _from_here(file: Organisation | None) -> list[Finding]:
+    of_models = await _within(SLOW_SECONDS, "model", models.check_from_here(file))
+    return of_models + await _within(SLOW_SECONDS, "tools", tools.check_from_here(file))
 
 
 async def _running(client: Client, file: Organisation | None, own: bool) -> list[Finding]:
@@ -50,6 +55,7 @@ async def _running(client: Client, file: Organisation | None, own: bool) -> list
 
     others = await asyncio.gather(
         needing("inference", "model", lambda: models.check(client, file)),
+        needing("keeper", "tools", lambda: tools.check(client, file)),
         needing("projector", "embedder", lambda: models.check_embedder(client)),
         needing("keeper", "anima", lambda: actors.check_animas(client)),
         needing("projector", "projection", lambda: animas.check(client, bedtime)),

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
+from anima.cli.checkup import tools
 from anima.cli.invocation import Invocation, OptionalName, command
 from anima.cli.listed_imports import import_once, read_listed
 from anima.conf.organisation_file import load_organisation
@@ -35,7 +36,7 @@ async def apply(invocation: Invocation, file: File) -> None:
         for name in local:
             fetch_chat_model(name)
     applied = await client.ask(ApplyFile(organisation))
-    remarks = listed.warnings
+    remarks = [*listed.warnings, *await tools.check_applied(client, organisation)]
     for anima, source in listed.sources:
         remarks += await import_once(client, organisation, anima, source)
     _show(invocation, applied, remarks, "Applied.")

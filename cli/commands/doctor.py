@@ -11,12 +11,14 @@ from anima.conf.organisation_file import load_organisation
 from anima.schemas.errors import AnimaError
 from anima.schemas.findings import Diagnosis, Finding
 
-File = Annotated[Path | None, typer.Argument(metavar="[ORG.yaml]", help="Check its models, also while stopped.")]
+File = Annotated[
+    Path | None, typer.Argument(metavar="[ORG.yaml]", help="Check its models and MCP servers, also while stopped.")
+]
 
 
 @command
 async def doctor(invocation: Invocation, file: File = None) -> None:
-    """It changes nothing, sends each model one word, and fails if it finds a problem."""
+    """It changes nothing, sends each model one word, connects to each MCP server, and fails if it finds a problem."""
     findings = await make_round(invocation, load_organisation(file) if file else None)
     problems = [each for each in findings if each.state == "problem"]
     invocation.show(Diagnosis(not problems, findings), "\n".join(map(_lines, findings)))

@@ -1,8 +1,10 @@
 """What `anima doctor` asks. Keys and addresses are tried by the actors that use them, which may be far away."""
 
 from anima.schemas.findings import Finding
-from anima.schemas.organisation import Model
+from anima.schemas.organisation import McpServer, Model
 from anima.schemas.requests.base import AnimaRequest, Request
+
+Servers = dict[str, dict[str, McpServer]]  # by the Anima, and then by name
 
 
 class TryModel(Request[Finding], frozen=True):
@@ -16,3 +18,21 @@ class TryEmbedder(AnimaRequest[str], frozen=True):
     """The answer is its name."""
 
     service = "projector"
+
+
+class TryServers(Request[list[Finding]], frozen=True):
+    service = "keeper"
+
+    servers: Servers
+    notify: bool = False  # whether one that fails raises a notice
+
+
+class ServerTried(Request[None], frozen=True):
+    """An Anima says how connecting to one of its MCP servers went."""
+
+    service = "keeper"
+
+    anima: str
+    name: str
+    server: McpServer
+    cause: str | None

@@ -8,6 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from anima.cli.checkup.round import make_round
+from anima.cli.invocation import Invocation
 from support.model_server import call, calls
 from support.organisation import eventually
 from support.play import has_ended, play
@@ -111,3 +113,29 @@ async def test_a_slip_under_approve_lets_nothing_run_unasked(org, model):
 
     (notice,) = await eventually(asked_or_answered)
     assert "has ehco, which is no tool" in notice["text"] and "close" not in notice["text"]
+
+
+async def test_apply_and_doctor_say_why_a_server_cannot_start_and_one_notice_is_raised(org, model, tmp_path):
+    mark = tmp_path / "started"
+    dying = {"command": ["sh", "-c", f"echo >> {mark}; echo No licence for $TEST_KEY >&2"], "env_from": ["TEST_KEY"]}
+    ren, mio = await org.hire(ren={"tools": {"mcp": {"shop": dying}}}, mio={"tools": {"mcp": {"shop": dying}}})
+    await org.cli("plan", org.write())
+    assert not mark.exists()
+
+    # Only the organisation has the variable.
+    invocation, env = Invocation(org.home, json=True), org.env
+    try:
+        org.env = {name: value for name, value in env.items() if name != "TEST_KEY"}
+        (warning,) = (await org.apply())["warnings"]
+        (problem,) = [each for each in await make_round(invocation, None) if each.check == "tools"]
+    finally:
+        org.env = env
+        await invocation.close()
+    assert f"shop is left out of the tools of {ren}, {mio}." in warning and "No licence for $TEST_KEY" in warning
+    assert (problem.state, problem.text, mark.read_text()) == ("problem", warning, "\n\n")
+
+    for anima in (ren, mio):
+        assert [(await org.task(anima, "work"))["status"] for _ in range(2)] == ["done"] * 2
+        (notice,) = await org.notices(anima)
+        assert notice["kind"] == "failure" and "shop is left out" in notice["text"] and "No licence" in notice["text"]
+    assert "cannot be reached: shop" in str(model.asked[-1].body["tools"])

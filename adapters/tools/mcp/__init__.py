@@ -1,0 +1,1 @@
+"""The tools of MCP servers. The SDK is loaded only by a process that connects to one."""

@@ -1,0 +1,145 @@
+"""Keeps an Anima connected to its MCP servers, and offers their tools."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from anima.adapters.tools.mcp.connection import SilentServerError, cause_of, connected
+from anima.adapters.tools.mcp.content import text_of
+from anima.adapters.tools.mcp.names import offered_names, plain_name
+from anima.mind.prompts import prompt
+from anima.mind.tools.tool import Arguments, Scene, Tool, ToolResult, from_outside
+from anima.schemas.briefing import Briefing
+from anima.schemas.dialogue import ToolSpec
+from anima.schemas.durations import seconds
+from anima.schemas.errors import AnimaError
+from anima.schemas.organisation import McpServer, Tools
+
+if TYPE_CHECKING:
+    from mcp import Client, types
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 10
+INVALID_PARAMS = -32602  # in JSON-RPC
+
+# Is told of each try: the server's name, the server, and the cause if it failed.
+Report = Callable[[str, McpServer, str | None], Awaitable[None]]
+
+
+class McpServers:
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._links: dict[str, _Link] = {}
+
+    async def tools(self, briefing: Briefing) -> Iterable[Tool]:
+        links = await self._linked(listed := briefing.member.tools, insisting=False)
+        tools = [tool for link in links for tool in link.tools(listed)]
+        if missing := _missing(links):
+            nothing = {"type": "object", "properties": {}}
+            tools.append(
+                Tool(ToolSpec("reconnect_tools", prompt("tools_missing", servers=missing), nothing), self._retry)
+            )
+        return tools
+
+    async def close(self) -> None:
+        await asyncio.gather(*(link.hang_up() for link in self._links.values()), return_exceptions=True)
+
+    async def _linked(self, listed: Tools, insisting: bool) -> list["_Link"]:
+        for name in self._links.keys() - listed.mcp.keys():
+            self._links.pop(name).hang_up()
+        for name, server in listed.mcp.items():
+            last = self._links.get(name)
+            if not last or last.server != server or last.is_stale(0 if insisting else RETRY_SECONDS):
+                silent = bool(last and last.server == server and last.silent)
+                self._links[name] = _Link(name, server, self._report, silent)
+                if last:
+                    last.hang_up()
+        links = [self._links[name] for name in listed.mcp]
+        for link in links:
+            if insisting or not link.silent:  # one that hangs is tried again without holding up every step
+                await link.settled.wait()
+        return links
+
+    async def _retry(self, scene: Scene, _: Arguments) -> ToolResult:
+        if missing := _missing(await self._linked(scene.moment.briefing.member.tools, insisting=True)):
+            raise AnimaError(f"The tools of {missing} are still missing.")
+        return ToolResult("The tools are back.")
+
+
+def _missing(links: list["_Link"]) -> str:
+    return ", ".join(link.name for link in links if not link.connection)
+
+
+class _Link:
+    """One try at a server, and the task that holds its connection."""
+
+    def __init__(self, name: str, server: McpServer, report: Report, silent: bool) -> None:
+        self.name = name
+        self.server = server
+        self.silent = silent
+        self.connection: tuple[Client, list[types.Tool]] | None = None
+        self.settled = asyncio.Event()
+        self._failed_at: float | None = None
+        self._ended = asyncio.Event()
+        self._task = asyncio.create_task(self._hold(report))
+
+    def is_stale(self, patience: float) -> bool:
+        return monotonic() - self._failed_at >= patience if self._failed_at else self._ended.is_set()
+
+    def tools(self, listed: Tools) -> Iterator[Tool]:
+        if not self.connection:
+            return
+        client, tools = self.connection
+        names = offered_names(self.name, (tool.name for tool in tools), listed.mcp)
+        for tool in tools:
+            name, plain = names[tool.name], plain_name(self.name, tool.name)
+            spellings = (name, plain, f"{self.name}__{tool.name}", f"{self.name}.{tool.name}")
+            if not set(spellings) & set(listed.without):
+                description = f"{f'({tool.name}) ' * (name != plain)}{tool.description or ''}".strip()
+                yield self._tool(client, tool.name, ToolSpec(name, description, tool.input_schema), spellings)
+
+    def hang_up(self) -> asyncio.Task[None]:
+        self._ended.set()
+        self.settled.set()
+        if not self.connection:
+            self._task.cancel()
+        return self._task
+
+    async def _hold(self, report: Report) -> None:
+        try:
+            async with connected(self.server) as self.connection:
+                self.silent = False
+                await report(self.name, self.server, None)
+                self.settled.set()
+                await self._ended.wait()
+        except AnimaError as error:
+            if not self.connection:  # or else it broke later, and is tried again at once
+                log.warning("The MCP server %s is left out. %s", self.name, error)
+                await report(self.name, self.server, str(error))
+                self._failed_at, self.silent = monotonic(), isinstance(error, SilentServerError)
+        finally:
+            self.settled.set()
+            self._ended.set()
+
+    def _tool(self, client: "Client", own_name: str, spec: ToolSpec, spellings: tuple[str, ...]) -> Tool:
+        aliases = (self.name, own_name, *spellings)
+        return Tool(spec, partial(self._call, client, own_name), repeatable=False, aliases=lambda _: aliases)
+
+    async def _call(self, client: "Client", tool: str, scene: Scene, arguments: Arguments) -> ToolResult:
+        time, trusted = seconds(scene.moment.settings.limits.tool_time), self.server.trusted
+        try:
+            async with asyncio.timeout(time):
+                result = await client.call_tool(tool, arguments)
+        except TimeoutError as error:
+            raise AnimaError(f"{tool} timed out after {time:g} seconds, and its outcome is unknown.") from error
+        except Exception as error:  # noqa: BLE001
+            cause = cause_of(self.server, error)
+            if getattr(error, "code", None) == INVALID_PARAMS:
+                return from_outside(f"Error: {cause}", trusted, failed=True)
+            self.hang_up()
+            return from_outside(f"{tool} failed, and its outcome is unknown: {cause}", trusted, failed=True)
+        return from_outside(f"{'Error: ' * result.is_error}{text_of(result)}", trusted, result.is_error)
