@@ -20,6 +20,7 @@ from anima.mind.projection import feed
 from anima.mind.projection.projections import Projections
 from anima.mind.projection.projector import Projector
 from anima.mind.projection.questions.ancestry import AncestryQuestions
+from anima.mind.projection.questions.chats import ChatQuestions
 from anima.mind.projection.questions.learning import LearningQuestions
 from anima.mind.projection.questions.sleep import SleepQuestions
 from anima.mind.sleep.naps import Naps
@@ -66,7 +67,7 @@ async def main(posting: Posting) -> None:
         await broker.connection.subscribe(subjects.of("recall", ">"), cb=recall)
         handlers = projector.handlers() | SleepQuestions(projector).handlers() | LearningQuestions(projector).handlers()
         handlers |= LikenessQuestions(projector).handlers() | AncestryQuestions(projector).handlers()
-        handlers |= {TryEmbedder: try_embedder}
+        handlers |= ChatQuestions(projector).handlers() | {TryEmbedder: try_embedder}
         await services.serve(("projector", "*"), handlers, mine=mine)
         animas = filter(mine, await JetStreamMailroom(broker).writers())
         catching_up = services.in_background(feed.catch_up(projections, animas))

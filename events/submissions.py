@@ -25,7 +25,7 @@ Label = Annotated[str, Meta(max_length=256)]
 Instant = Annotated[datetime, Meta(tz=True)]
 
 
-class Submission(Value, frozen=True, omit_defaults=True):
+class Submission(Value, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     text: str
     id: Any = None
     sender: Label | None = field(default=None, name="from")
@@ -33,6 +33,9 @@ class Submission(Value, frozen=True, omit_defaults=True):
     deadline: Instant | None = None
     metadata: Any = None
     stream: bool = False
+    context: str = ""
+    follows: Label | None = None
+    aside: bool = False
 
 
 class Published(Value, frozen=True):
@@ -55,6 +58,7 @@ def read(published: Published, organisation: Organisation) -> Ask | Result:
     id = _id(submission.id, published)
     person = organisation.person(submission.sender or OPERATOR)
     trace, span = _trace(published)
+    thread = submission.thread or (person if published.tray == "chat" else None)
     return Ask(
         id=id,
         kind="chat" if published.tray == "chat" else "task",
@@ -63,7 +67,10 @@ def read(published: Published, organisation: Organisation) -> Ask | Result:
         at=_time(published),
         origin=Origin(root=id, trace=trace, span=span, person=person),
         lineage=Lineage(organisation.trust_in(person)),
-        thread=submission.thread or (person if published.tray == "chat" else None),
+        attached=submission.context,
+        thread=None if submission.aside else thread,
+        follows=submission.follows,
+        aside=submission.aside,
         deadline=submission.deadline,
         metadata=submission.metadata,
         stream=submission.stream,

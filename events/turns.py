@@ -25,7 +25,7 @@ def close(state: State, id: str, moment: Moment, status: Status, error: str | No
     ask, text, lineage = turn.ask, "" if error else turn.replies[-1].text, lineage_of(turn, moment)
     events += remember_ask(turn, moment)
     # A heartbeat that did nothing is no experience.
-    if text and not (ask.kind == "heartbeat" and len(turn.steps) == 1):
+    if text and not ask.aside and not (ask.kind == "heartbeat" and len(turn.steps) == 1):
         to = ask.sender if ask.from_person or ask.kind == "delegation" else None
         reply = episode(turn, moment, "reply", text, moment.briefing.name, lineage, to=to)
         events.append(reply)
@@ -112,6 +112,7 @@ def episode(
             cause=turn.id,
             to=to,
             thread=turn.ask.thread if part in ("ask", "reply") else None,
+            follows=turn.ask.follows if part == "ask" else None,
             sources=lineage.sources,
             trust=lineage.trust,
             audience=lineage.audience,
@@ -120,8 +121,8 @@ def episode(
 
 
 def _is_experience(turn: Turn) -> bool:
-    """A checklist or a cron line is a prompt."""
-    return turn.ask.lane != "background" and not turn.ask.erased
+    """A checklist, a cron line or a request for a title is a prompt."""
+    return turn.ask.lane != "background" and not (turn.ask.erased or turn.ask.aside)
 
 
 def _stop_its_work(state: State, turn: Turn, moment: Moment, status: Status) -> list[e.Event]:

@@ -41,5 +41,7 @@ def as_openai(refusal: RefusalError) -> dict[str, object]:
 
 def respond(path: str, error: Exception) -> Response:
     refusal = refusal_of(error)
-    body = as_openai(refusal) if path.startswith("/v1/") else {"error": str(refusal)}
-    return JSONResponse(body, refusal.status, refusal.headers)
+    if not path.startswith("/v1/"):
+        return JSONResponse({"error": str(refusal)}, refusal.status, refusal.headers)
+    # OpenAI's clients take a 409 for a lock that will soon be free, and send the message again.
+    return JSONResponse(as_openai(refusal), 400 if refusal.status == 409 else refusal.status, refusal.headers)

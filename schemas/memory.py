@@ -52,6 +52,7 @@ class Memory(Value, frozen=True, kw_only=True, omit_defaults=True):
     to: str | None = None  # whom it was said to
     about: str | None = None  # the person that a note or a profile describes
     thread: str | None = None
+    follows: str | None = None  # as its ask says, where a thread may branch
     ref: str | None = None  # the user's own key
     caption: Caption | None = None
     type: MemoryType | None = None

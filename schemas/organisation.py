@@ -107,7 +107,7 @@ class Budget(Section, frozen=True):
 
 
 class Person(Section, frozen=True):
-    aliases: tuple[str, ...] = ()  # their other names, in `from` and in imported files
+    aliases: tuple[str, ...] = ()  # their other names, in `from`, in imported files and in a chat front end
     trusted: bool = False  # whether their words are; the operator's always are, and an unlisted sender's never
     # how much each category of memory counts for them, from 0 to 2, where 1 is neutral
     interests: dict[Category, Annotated[float, Meta(ge=0, le=2)]] = field(default_factory=dict)
@@ -213,7 +213,7 @@ class Organisation(Section, frozen=True):
     timezone: str = "UTC"  # of schedules, of budget days and months, and of imported times that have none
     # by a name of your choice; by default `main`, the local one
     models: dict[str, Model] = field(default_factory=lambda: {"main": Model(DEFAULT_MODEL)})
-    people: dict[str, Person] = field(default_factory=dict)  # by name
+    people: dict[str, Person] = field(default_factory=dict)  # by name; list `operator` to give yourself aliases
     roles: dict[str, Role] = field(default_factory=dict)  # by name, for the Animas with that `role`
     budget: Budget = Budget()  # for all Animas together
 

@@ -53,6 +53,8 @@ class Ask(Value, frozen=True, kw_only=True, omit_defaults=True, tag="ask"):
     lineage: Lineage = Lineage()
     attached: str = ""  # shown before the text, and not remembered
     thread: str | None = None
+    follows: str | None = None  # the sender's turn in the thread that it comes after; empty: none, and none: their last
+    aside: bool = False  # such as a request for a title: it has no thread and no tools, and leaves no memory
     deadline: datetime | None = None
     metadata: Any = None
     attempt: int = 0  # goes up when an operator has failed work run again

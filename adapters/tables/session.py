@@ -16,6 +16,7 @@ from anima.adapters.tables.schema import history, journals, marks, memories, nee
 from anima.adapters.tables.statements import Cursor
 from anima.events.drawers import label_of
 from anima.events.trails import routine_of
+from anima.mind.projection.matching import wording_of
 from anima.mind.projection.tables import Batch, HistoryRow, Mark, Need, Row, Selection, Unindexed
 from anima.schemas.base import digest
 from anima.schemas.dialogue import Usage
@@ -30,6 +31,7 @@ from anima.schemas.work import Ask, Result
 T = TypeVar("T")
 
 _AMOUNTS = ("calls", *Usage.__struct_fields__)
+_HASHED = ("viewer", "conversation", "about", "drawer", "wording")
 _m = memories.c
 
 
@@ -114,7 +116,7 @@ class SqlSession:
         return [_row(*columns) for columns in self._rows(_SUPERSEDED, the_successor=id, most=limit)]
 
     def select(self, selection: Selection) -> list[Row]:
-        hashed = {key: _hashed(getattr(selection, key)) for key in ("viewer", "conversation", "about", "drawer")}
+        hashed = {key: _hashed(getattr(selection, key)) for key in _HASHED}
         shape = replace(
             selection,
             limit=0,
@@ -125,6 +127,7 @@ class SqlSession:
             conversation=None if selection.conversation is None else "",
             about=None if selection.about is None else "",
             drawer=None if selection.drawer is None else "",
+            wording=None if selection.wording is None else "",
         )
         bounds = {"after": selection.after, "before": selection.before, "since": selection.changed_since}
         found = self._rows(_selecting(shape), most=selection.limit, **bounds, **hashed)
@@ -249,6 +252,7 @@ def _selecting(shape: Selection) -> Select[Any]:
         *([_m.conversation == bindparam("conversation")] if shape.conversation is not None else []),
         *([_m.about == bindparam("about")] if shape.about is not None else []),
         *([_m.drawer == bindparam("drawer")] if shape.drawer is not None else []),
+        *([_m.wording == bindparam("wording")] if shape.wording is not None else []),
         *([_m[shape.trait].is_not(None)] if shape.trait else []),
         *([_m.flags.is_not(None), _m.flags.bitwise_and(int(shape.flag)) != 0] if shape.flag else []),
         *([_m.changed > bindparam("since")] if shape.changed_since is not None else []),
@@ -293,6 +297,7 @@ def _columns(row: Row, outbound: bool) -> dict[str, object]:
         "audience": _hashed(memory.audience),
         "about": _hashed(memory.about),
         "drawer": _hashed(label_of(memory)),
+        "wording": _hashed(wording_of(memory)),
         "important": memory.important or None,
         "outbound": outbound or None,
     }

@@ -118,7 +118,8 @@ async function send(message, box) {
   redraw(sent.push(message));
   try {
     const messages = [{ role: "user", content: message.text }];
-    const response = await request("v1/chat/completions", { model: message.anima, user: message.person, messages, stream: true });
+    const metadata = { thread: message.person };
+    const response = await request("v1/chat/completions", { model: message.anima, user: message.person, metadata, messages, stream: true });
     for await (const chunk of events(response)) {
       if (chunk.error) throw new Error(chunk.error.message);
       message.id = chunk.id.replace("chatcmpl-", "");

@@ -1,57 +1,24 @@
-"""OpenAI's chat API. The `model` is an Anima, which has its own history and so hears only the last message."""
+"""OpenAI's chat API. The `model` is an Anima, and the reply comes whole or as a stream."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from time import time
-from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request, Response
-from msgspec import Meta
 
 from anima.adapters.broker.work.drafts import watched_chat
 from anima.events.submissions import Submission
 from anima.gateway.api.operation import decoded
 from anima.gateway.api.serving import json_response
-from anima.gateway.api.work import Sending, submission_of
 from anima.gateway.caller import Caller
+from anima.gateway.chat.following import submission_for
+from anima.gateway.chat.request import Asking
 from anima.gateway.context import Gateway
 from anima.gateway.refusals import RefusalError, as_openai, refusal_of
 from anima.gateway.routes.sse import STILL_HERE, event, event_stream
-from anima.schemas.base import Json, Value, digest
+from anima.schemas.base import Json
 from anima.schemas.errors import AnimaError, UnknownError
 from anima.schemas.work import Draft, Result
-
-Label = Annotated[str, Meta(max_length=200)]
-
-
-class Part(Value, frozen=True):
-    type: str
-    text: str = ""
-
-
-class Message(Value, frozen=True):
-    role: str
-    content: str | list[Part] | None = None
-
-
-class StreamOptions(Value, frozen=True):
-    include_usage: bool | None = None
-
-
-class Metadata(Value, frozen=True):
-    thread: Label | None = None
-
-
-class Asking(Value, frozen=True):
-    """Whatever else a client sends, such as a temperature or tools, is the organisation file's to say."""
-
-    model: str
-    messages: list[Message]
-    user: Label | None = None
-    metadata: Metadata | None = None
-    n: Literal[1] | None = None
-    stream: bool | None = None
-    stream_options: StreamOptions | None = None
 
 
 def router(gateway: Gateway) -> APIRouter:
@@ -72,10 +39,7 @@ def router(gateway: Gateway) -> APIRouter:
             await gateway.check_known(asking.model)
         except UnknownError as error:
             raise RefusalError(404, str(error), "model_not_found") from error
-        key = request.headers.get("idempotency-key")
-        thread = asking.metadata.thread if asking.metadata else None
-        id = digest(12, key, asking.model, asking.user) if key else None
-        submission = await submission_of(caller, Sending(_last_words(asking.messages), id, asking.user, thread))
+        submission = await submission_for(caller, asking, request.headers)
         if asking.stream:
             return event_stream(_chunks(caller, asking, submission))
         await caller.client.submit("chat", asking.model, submission)
@@ -87,20 +51,6 @@ def router(gateway: Gateway) -> APIRouter:
     routes.add_route("/v1/models", models, ["GET"])
     routes.add_route("/v1/models/{name}", models, ["GET"])
     return routes
-
-
-def _last_words(messages: list[Message]) -> str:
-    spoken = [message for message in messages if message.role not in ("system", "developer")]
-    if not spoken or spoken[-1].role != "user":
-        raise RefusalError(400, "The last message must be the user's.")
-    content = spoken[-1].content or ""
-    if isinstance(content, list):
-        if others := [part.type for part in content if part.type != "text"]:
-            raise RefusalError(400, f"An Anima reads only text, and the message has a part of the type {others[0]}.")
-        content = "\n".join(part.text for part in content)
-    if not content.strip():
-        raise RefusalError(400, "The last message is empty.")
-    return content
 
 
 async def _unless_gone(request: Request, result: asyncio.Task[Result]) -> Result:
@@ -118,9 +68,9 @@ async def _unless_gone(request: Request, result: asyncio.Task[Result]) -> Result
 
 def _done(result: Result) -> Result:
     if result.status != "done":
-        # OpenAI's clients would send a 5xx again, and the Anima would hear the message three times.
-        status = 400 if result.status == "rejected" else 502
-        raise RefusalError(status, result.error or result.status, result.status, {"X-Should-Retry": "false"})
+        # The SDKs of OpenAI and Vercel send a 408, 409, 429 or 5xx again, and LangChain most other statuses too.
+        cause = f"{result.anima} could not answer. {result.error or ''}".strip()
+        raise RefusalError(400, cause, result.status, {"X-Should-Retry": "false"})
     return result
 
 

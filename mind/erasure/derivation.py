@@ -57,13 +57,17 @@ class Derivation:
 
     def claims(self, ask: Ask, anima: str) -> bool:
         if ask.from_person:
-            return ask.sender in self.names
+            return ask.sender in self.names or (ask.aside and self.repeats_them(ask.text))
         sources = set(ask.lineage.sources) - self._chance(ask, anima)
         return ask.origin.person in self.names or ask.id in self.work or self.touches(sources)
 
+    def repeats_them(self, text: str) -> bool:
+        """For what a front end sends back, which may hold replies that had their words, with no link to them."""
+        return self.quotes.found_in(text) or bool(self.vocabulary.borrowed(text))
+
     def open(self, anima: str, ask: Ask) -> OpenTurn:
         if (erased := self.claims(ask, anima)) and ask.from_person:
-            self._hear(ask.text)
+            self._hear("" if ask.aside else ask.text)  # those are mostly a front end's words, the same for everybody
             self.tasks.add(ask.id)
         self.turns[anima][ask.id] = turn = OpenTurn(ask.text, erased, erased, set(self._chance(ask, anima)))
         return turn

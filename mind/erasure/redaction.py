@@ -148,7 +148,8 @@ class Redactor:
         ask, name, person = replace(ask, lineage=self._lineage(ask.lineage)), self._memories.name, ask.origin.person
         if not erased:
             open_loops = ask.attached if ask.kind == "heartbeat" else ""
-            return replace(ask, attached="") if self.derivation.vocabulary.borrowed(open_loops) else ask
+            sent_back = ask.from_person and self.derivation.repeats_them(ask.attached)
+            return replace(ask, attached="") if sent_back or self.derivation.vocabulary.borrowed(open_loops) else ask
         origin = replace(ask.origin, person=person and name(person))
         return replace(
             ask,
@@ -157,6 +158,7 @@ class Redactor:
             origin=origin,
             attached="",
             thread=None,
+            follows=None,
             metadata=None,
             erased=True,
         )

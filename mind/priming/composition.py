@@ -12,7 +12,7 @@ from anima.mind.dialects import tools_tokens
 from anima.mind.priming import budgets
 from anima.mind.priming.channels import IMPORTANT_CHANNEL, PRESSING, Sources
 from anima.mind.priming.fitting import fit_history, fit_work
-from anima.mind.priming.heading import heading_of
+from anima.mind.priming.heading import attachment_of, heading_of
 from anima.mind.priming.identity import introduction
 from anima.mind.priming.stores import STORES
 from anima.mind.tools.tool import Tool
@@ -45,8 +45,7 @@ def compose(
     turn: Turn, state: State, material: Material, tools: Iterable[Tool], moment: Moment, window: int
 ) -> Composed:
     guise = material.guise or Guise()
-    if guise.examples:
-        turn = replace(turn, ask=replace(turn.ask, attached=_paragraphs(turn.ask.attached, guise.examples)))
+    turn = replace(turn, ask=replace(turn.ask, attached=_paragraphs(attachment_of(turn.ask), guise.examples)))
     briefing, ask, sources = moment.briefing, turn.ask, Sources(turn, state, material, moment.briefing)
     chain, specs = briefing.chain(ask.lane), tuple(tool.spec for tool in tools)
     identity, tools_size = _paragraphs(introduction(briefing), guise.brief), tools_tokens(specs, chain)

@@ -1,5 +1,6 @@
-"""The words just before a message: the time, and what kind of message it is."""
+"""The words just before a message: what came with it, the time, and what kind of message it is."""
 
+import re
 from collections.abc import Collection
 
 from anima.events.state import Moment
@@ -23,6 +24,13 @@ def heading_of(ask: Ask, material: Material, tools: Collection[str], moment: Mom
     elif weak and handing_out == "delegate_task" and is_question(ask.text) and not _knows_something(material):
         kind = prompt("ask_subordinates", kind=kind.rstrip(":."))
     return f"{clock} {kind}"
+
+
+def attachment_of(ask: Ask) -> str:
+    """What a person sends along is marked as theirs, in a block that it cannot end itself."""
+    if not (ask.from_person and ask.attached):
+        return ask.attached
+    return prompt("sent_along", sender=ask.sender, lines=re.sub(r"(?i)(sent)_(along)", r"\1 \2", ask.attached))
 
 
 def _knows_something(material: Material) -> bool:

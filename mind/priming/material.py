@@ -17,9 +17,8 @@ async def fetch_material(ask: Ask, moment: Moment, services: Services, position:
     history = min(moment.settings.priming.history, moment.briefing.chain(ask.lane).window)
     try:
         episode = episode_id(ask.id, moment, "ask")
-        material = await services.ask(
-            Prime(moment.briefing.name, position, ask=ask, episode=episode, history_tokens=history)
-        )
+        request = Prime(moment.briefing.name, position, ask=ask, episode=episode, history_tokens=history)
+        material = Material() if ask.aside else await services.ask(request)  # priming would add to memories' weights
     except AnimaError as error:
         material = Material(failed=(f"memory: {error}",))
     for failure in material.failed:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from anima.events.memory import evolve_memory, weight_at
-from anima.mind.projection import chores
+from anima.mind.projection import branches, chores
 from anima.mind.projection.tables import Batch, Flag, HistoryRow, Mark, Row, Session
 from anima.schemas import events as e
 from anima.schemas.commit import Commit, Position
@@ -103,7 +103,7 @@ class _Folding:
             unseen = tuple(loop for loop in self.mark.open_loops if not {*loop.sources} <= {*ask.lineage.sources})
             self.update(news=bool(unseen), open_loops=unseen)
         elif ask.lane != "background" and not ask.origin.root.startswith(HEARTBEAT_PREFIX) and not ask.lineage.audience:
-            self.update(news=True)
+            self.update(news=self.mark.news or not ask.aside)
 
     def _apply_change(self, change: e.ChangeApplied) -> None:
         changed = False
@@ -157,6 +157,10 @@ class _Folding:
     def _record(self, memory: Memory) -> None:
         if self._row(memory.id):
             return
+        if memory.thread and memory.follows is not None:
+            self.flush()  # the thread is read from the tables
+            for change in branches.switch(self._session, memory):
+                self._change(change.id, change)
         self.memories += 1
         row = Row(self.memories, memory, self.commit.number, chores.of_new(memory))
         self._rows[memory.id] = self._batch.added[memory.id] = row

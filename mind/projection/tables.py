@@ -16,7 +16,7 @@ from anima.schemas.requests.projector import IN_USE, Sighting, Snapshot, UsageLi
 from anima.schemas.sleep import Journal, JournalLine
 from anima.schemas.work import Ask
 
-SHAPE = 5  # goes up whenever the tables, or what is folded into them, change
+SHAPE = 6  # goes up whenever the tables, or what is folded into them, change
 
 
 class Mark(Value, frozen=True, kw_only=True):
@@ -90,6 +90,7 @@ class Selection(Value, frozen=True, kw_only=True):
     conversation: str | None = None
     about: str | None = None
     drawer: str | None = None
+    wording: str | None = None
     trait: Literal["important", "outbound"] | None = None
     flag: int = 0
     changed_since: int | None = None

@@ -55,6 +55,8 @@ class Toolbox:
         self._sources = sources
 
     async def tools(self, briefing: Briefing, ask: Ask) -> dict[str, Tool]:
+        if ask.aside:
+            return {}
         tools = [tool for offer in BUILT_IN.values() if (tool := offer(briefing, ask))]
         for source in self._sources:
             tools += await source.tools(briefing)

@@ -228,3 +228,13 @@ def test_at_any_step_of_any_run_the_logs_still_add_up_without_them(seed, monkeyp
         woken = decide(state, Woke(), simulation.MOMENTS[anima])
         assert "[erased]" not in texts(woken)
         assert not any(turn.ask.erased for turn in fold(state, woken).turns.values())
+
+
+@pytest.mark.parametrize("sender", ["kim", "lee"])
+def test_their_words_go_from_what_a_front_end_sent_along_or_asked_a_title_for(sender):
+    story = given(said("k", SECRET, "kim"))
+    story.when(ask("t1", "And so?", "chat", sender, attached=f"Earlier: {SECRET}"), thought("t1"))
+    story.when(ask("t2", f"Give this a title: {SECRET}", "chat", sender, aside=True), thought("t2", "On narcolepsy"))
+    story.when(ask("t3", "Give this a title: desks", "chat", "lee", aside=True), thought("t3", "On desks"))
+    left = msgspec.json.encode(left_of(*story.log))
+    assert (b"narcolepsy" in left, b"And so?" in left, b"On desks" in left) == (False, sender == "lee", True)

@@ -17,7 +17,7 @@ from anima.schemas.requests.projector import Search
 RECALL_SECONDS = metrics.histogram("recall_seconds", "How long requests to the recall subject take.")
 
 
-class Recall(Value, frozen=True):
+class Recall(Value, frozen=True, forbid_unknown_fields=True):
     query: str
     limit: Annotated[int, Meta(ge=1, le=1000)] = 10
     viewer: Annotated[str, Meta(min_length=1)] | None = field(default=None, name="from")

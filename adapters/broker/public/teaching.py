@@ -17,13 +17,13 @@ from anima.schemas.requests.projector import Detail
 from anima.schemas.work import MAX_TEXT_BYTES
 
 
-class Feedback(Value, frozen=True):
+class Feedback(Value, frozen=True, forbid_unknown_fields=True):
     task: Label
     text: str
     sender: Label | None = field(default=None, name="from")
 
 
-class Outcome(Value, frozen=True):
+class Outcome(Value, frozen=True, forbid_unknown_fields=True):
     id: Label
     outcome: Literal["right", "wrong"]
     note: str = ""

@@ -1,0 +1,70 @@
+"""Turns a request into a chat message: in its thread, after its turn, with what the Anima has not seen."""
+
+from collections.abc import Mapping, Sequence
+from secrets import token_hex
+
+import msgspec
+from msgspec.structs import replace
+
+from anima.events.submissions import Submission
+from anima.events.tokens import clip
+from anima.gateway.api.work import Sending, submission_of
+from anima.gateway.caller import Caller
+from anima.gateway.chat.front_ends import chat_in, is_aside, person_in
+from anima.gateway.chat.request import Asking, Transcript, transcript_of
+from anima.gateway.refusals import RefusalError
+from anima.mind.projection.matching import unnamed_thread
+from anima.schemas.base import digest
+from anima.schemas.requests.chats import MOST_TURNS, ChatTurn, FindPlace
+from anima.schemas.work import MAX_TEXT_BYTES
+
+LEFT_OUT = "\n[… the middle of the earlier conversation is left out …]\n"
+
+
+async def submission_for(caller: Caller, asking: Asking, headers: Mapping[str, str]) -> Submission:
+    organisation = (await caller.gateway.charter()).organisation
+    person = await caller.person(person_in(headers, organisation) or asking.user)
+    transcript, key = transcript_of(asking.messages), headers.get("idempotency-key")
+    id = digest(12, key, asking.model, person) if key else None
+    if is_aside(headers, transcript):
+        if not transcript.text:
+            transcript = transcript._replace(text=transcript.instructions, instructions="")
+        # It may quote the chat's last six messages whole, and a title can do without their middle.
+        aside = await submission_of(caller, Sending(clip(transcript.text, MAX_TEXT_BYTES // 16), id, person))
+        return _with_context(replace(aside, aside=True), transcript, transcript.turns)
+    if not transcript.text:
+        raise RefusalError(400, "The last message must be the user's.")
+
+    chosen, chat = asking.metadata.thread if asking.metadata else None, chat_in(headers)
+    named = chosen or (chat and f"chat-{digest(8, person, chat)}")
+    submission = await submission_of(caller, Sending(transcript.text, id, person, named or unnamed_thread(token_hex())))
+    turns = transcript.turns[-MOST_TURNS:]
+    search = FindPlace(asking.model, person=person, turns=turns, thread=submission.thread if named else None)
+    if turns and (place := await caller.client.ask(search)):
+        return _with_context(replace(submission, thread=place.thread, follows=place.follows), transcript, place.unseen)
+    # A program that chooses the thread may leave the history to the Anima. A front end's chat starts again.
+    return _with_context(replace(submission, follows=None if chosen else ""), transcript, transcript.turns)
+
+
+def _with_context(submission: Submission, transcript: Transcript, unseen: Sequence[ChatTurn]) -> Submission:
+    """What is new must fit whole. What is older gives way, so that a chat does not fail for having grown."""
+    old = len(unseen)
+    while old and unseen[old - 1] in transcript.pending:
+        old -= 1
+    instructions = transcript.instructions and f"Their instructions:\n{transcript.instructions}"
+    older, newer = _written(unseen[:old]), _written(unseen[old:])
+    tokens = MAX_TEXT_BYTES // 4
+    while True:
+        parts = instructions, older and clip(older, tokens, LEFT_OUT), newer
+        whole = replace(submission, context="\n\n".join(filter(None, parts)))
+        if (size := len(msgspec.json.encode(replace(whole, stream=True)))) <= MAX_TEXT_BYTES:
+            return whole
+        if not (older and tokens):
+            cause = f"With the system message and what is attached, the message has {size:,} bytes"
+            raise RefusalError(413, f"{cause}, and the limit is 256 KB.")
+        tokens = tokens * 2 // 3
+
+
+def _written(turns: Sequence[ChatTurn]) -> str:
+    said = ((("Their earlier message", turn.ask), ("What they give as a reply to them", turn.reply)) for turn in turns)
+    return "\n\n".join(f"{label}:\n{text}" for turn in said for label, text in turn if text)

@@ -1,0 +1,106 @@
+"""The body of a request, and the texts in it."""
+
+from base64 import b64decode
+from collections.abc import Sequence
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from anima.gateway.refusals import RefusalError
+from anima.schemas.base import Value
+from anima.schemas.requests.chats import ChatTurn
+
+Label = Annotated[str, Meta(max_length=200)]
+
+
+class File(Value, frozen=True):
+    filename: str | None = None
+    file_data: str | None = None
+
+
+class Part(Value, frozen=True):
+    type: str
+    text: str = ""
+    file: File | None = None
+
+
+class Message(Value, frozen=True):
+    role: str
+    content: str | list[Part] | None = None
+
+
+class StreamOptions(Value, frozen=True):
+    include_usage: bool | None = None
+
+
+class Metadata(Value, frozen=True):
+    thread: Label | None = None
+
+
+class Asking(Value, frozen=True):
+    """Whatever else a client sends, such as a temperature or tools, is the organisation file's to say."""
+
+    model: str
+    messages: list[Message]
+    user: Label | None = None
+    metadata: Metadata | None = None
+    n: Literal[1] | None = None
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+
+
+class Transcript(NamedTuple):
+    instructions: str  # the system and developer messages
+    turns: tuple[ChatTurn, ...]  # before the last message
+    text: str
+    pending: frozenset[ChatTurn] = frozenset()  # of the turns, the messages just before it, with no reply between
+
+
+def transcript_of(messages: Sequence[Message]) -> Transcript:
+    """What cannot be read is refused while it is new. Later it is only marked, or the chat could never go on."""
+    system = [each for each in messages if each.role in ("system", "developer")]
+    spoken = [each for each in messages if each.role not in ("system", "developer")]
+    instructions = "\n\n".join(filter(None, (_text(each, new=True) for each in system)))
+    if not spoken:
+        return Transcript(instructions, (), "")
+    if spoken[-1].role != "user":
+        raise RefusalError(400, "The last message must be the user's.")
+    answered = max((place + 1 for place, each in enumerate(spoken) if each.role == "assistant"), default=0)
+    turns, pending = list[ChatTurn](), set[ChatTurn]()
+    for place, message in enumerate(spoken[:-1]):
+        if not (text := _text(message, new=place >= answered)).strip():
+            continue
+        if message.role != "assistant":
+            turns.append(ChatTurn(text))
+            pending.update(turns[-1:] if place >= answered else ())
+        elif turns:
+            turns[-1] = replace(turns[-1], reply="\n\n".join(filter(None, (turns[-1].reply, text))))
+        else:
+            turns.append(ChatTurn(reply=text))
+    if not (text := _text(spoken[-1], new=True)).strip():
+        raise RefusalError(400, "The last message is empty.")
+    return Transcript(instructions, tuple(turns), text, frozenset(pending))
+
+
+def _text(message: Message, *, new: bool) -> str:
+    if not isinstance(message.content, list):
+        return message.content or ""
+    texts = []
+    for part in message.content:
+        text = part.text if part.type in ("text", "input_text", "output_text") else _file_text(part.file)
+        if text is None and new:
+            raise RefusalError(400, f"An Anima reads only text, and the message has a part of the type {part.type}.")
+        texts.append(f"[a part of the type {part.type}, which is not text]" if text is None else text)
+    return "\n".join(texts)
+
+
+def _file_text(file: File | None) -> str | None:
+    """The data is Base64, bare or in a data URL."""
+    if not (file and file.file_data):
+        return None
+    try:
+        text = b64decode(file.file_data.rpartition(",")[2], validate=True).decode("utf-8-sig")
+    except ValueError:
+        return None
+    return None if "\0" in text or text.startswith("%PDF-") else f"The file {file.filename or 'attached'}:\n{text}"
