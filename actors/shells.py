@@ -4,6 +4,7 @@ import asyncio
 import gc
 from importlib import import_module
 from traceback import format_exception
+from types import ModuleType
 from typing import Any
 
 import ray
@@ -23,16 +24,21 @@ class Shell:
     def run(self, posting: Posting) -> str | None:
         """Its module is imported here, so that no process loads what only another kind of actor needs."""
         try:
-            gc.disable()  # all that an import makes is kept, so looking for garbage in it only takes time
-            module = import_module(f"anima.actors.{posting.kind}")
-            gc.freeze()
-            gc.set_threshold(YOUNG_OBJECTS)
-            gc.enable()
+            module = _load(posting.kind)
             # The process is ended next, so its other tasks are not waited for: nats-py's can ignore a cancellation.
             uvloop.new_event_loop().run_until_complete(module.main(posting))
         except Exception as error:  # noqa: BLE001
             return _cause(error)
         return None
+
+
+def _load(kind: str) -> ModuleType:
+    gc.disable()  # all that an import makes is kept, so looking for garbage in it only takes time
+    module = import_module(f"anima.actors.{kind}")
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
+    gc.enable()
+    return module
 
 
 def _cause(error: BaseException) -> str:
@@ -45,7 +51,7 @@ def _cause(error: BaseException) -> str:
 
 class Anima(Shell):
     def __init__(self) -> None:
-        import_module("anima.actors.anima")
+        _load("anima")
 
 
 class Keeper(Shell): ...

@@ -17,7 +17,6 @@ from anima.adapters.archive.redacting import Redaction, identify
 from anima.adapters.broker.connection import BROKER_ERRORS, Broker
 from anima.adapters.broker.requests import NatsServices
 from anima.adapters.local.traces import clear_traces, quoting_files
-from anima.adapters.stores import discard_projections
 from anima.mind.erasure.redaction import Redactor
 from anima.schemas.erasure import Erasure, Forecast
 from anima.schemas.errors import AnimaError
@@ -107,6 +106,8 @@ class Erasures:
                 )
 
     def _clear(self, redactor: Redactor) -> None:
+        from anima.adapters.stores import discard_projections  # its libraries would slow every start
+
         texts = {each.text for each in redactor.doomed()}
         discard_projections(self._settings, self._broker.subjects.organisation, redactor.changed, texts)
         clear_traces(self._home, redactor.changed, redactor.derivation.quotes)

@@ -1,5 +1,6 @@
 """The `anima` command."""
 
+import gc
 import sys
 from collections.abc import Container
 from importlib import import_module
@@ -52,7 +53,11 @@ COMMANDS = {
 
 
 def main() -> None:
-    application([_chosen(sys.argv[1:])])(prog_name="anima")
+    gc.disable()  # all that an import makes is kept, so looking for garbage in it only takes time, also at exit
+    app = application([_chosen(sys.argv[1:])])
+    gc.freeze()
+    gc.enable()
+    app(prog_name="anima")
 
 
 def application(loaded: Container[str | None]) -> typer.Typer:

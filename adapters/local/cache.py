@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from anima.schemas.errors import AnimaError, UnavailableError
@@ -26,6 +25,8 @@ def cached(entry: str, build: Callable[[Path], Path]) -> Path:
     target = cache_dir() / entry
     if target.exists():
         return target
+    from filelock import FileLock, Timeout  # slow to import, and seldom needed
+
     lock = FileLock(target.with_name(f".{target.name}.lock"))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -9,8 +9,6 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-import httpx
-
 from anima.adapters.local.cache import announce, cached
 from anima.adapters.local.debian_package import is_debian, unpack_package
 from anima.schemas.errors import AnimaError
@@ -71,6 +69,8 @@ def _from_release(scratch: Path) -> Path:
 
 
 def _release_file(name: str) -> bytes:
+    import httpx  # every command and every actor imports this file, and few download
+
     url = f"{RELEASES_URL}/{RELEASE}/{name}"
     try:
         response = httpx.get(url, follow_redirects=True, timeout=60)
