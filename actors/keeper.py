@@ -13,11 +13,13 @@ from anima.actors.watch import Watch
 from anima.actors.wiring import Posting, wired
 from anima.adapters.broker.log import charter_log
 from anima.adapters.broker.mail import JetStreamMailroom
+from anima.events.submissions import Published
 from anima.mind.charter import CharterView
 from anima.mind.keeper.registrar import Registrar
 from anima.mind.keeper.roster import Roster
 from anima.mind.keeper.tool_servers import ToolServers
 from anima.mind.ports import Handlers
+from anima.schemas.base import now
 from anima.schemas.briefing import Briefing
 from anima.schemas.requests import keeper as q
 from anima.schemas.requests.examination import ServerTried, TryServers
@@ -77,6 +79,10 @@ async def main(posting: Posting) -> None:
         async def overhear(message: Msg) -> None:
             roster.mail_came(*broker.subjects.addressee(message.subject))
 
+        async def claim(message: Msg) -> None:
+            tray, anima = broker.subjects.addressee(message.subject)
+            await roster.claim_for(Published(tray, anima, message.data, message.headers or {}, 0, now()))
+
         handlers: Handlers = {
             q.ApplyFile: apply,
             q.Applied: await_file,
@@ -96,5 +102,7 @@ async def main(posting: Posting) -> None:
         cradle.refill(0)
         for subject in broker.subjects.inbox():
             await broker.connection.subscribe(subject, cb=overhear)
+            if broker.subjects.is_public(subject):
+                await broker.connection.subscribe(subject, cb=claim)
         services.in_background(watch_vitals(wiring, view, roster.awake))
         await roster.keep()

@@ -109,7 +109,7 @@ def briefing_of(charter: Charter, anima: str, resolved: dict[str, ResolvedModel]
         member=replace(member, skills=()),
         organisation=replace(charter.organisation, animas={}),
         main=chain_of(member.model, resolved),
-        background=chain_of(member.background_model or member.model, resolved),
+        background=chain_of(member.model_for("background"), resolved),
         supervisor=Colleague(supervisor, everyone[supervisor].role) if supervisor else None,
         subordinates=tuple(under(anima)),
         peers=tuple(islice(under(supervisor), PEERS)),

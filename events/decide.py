@@ -5,7 +5,18 @@ from msgspec.structs import replace
 
 from anima.events import spend, turns
 from anima.events.evolve import fold
-from anima.events.inputs import Acted, GaveUp, Input, Interrupted, Stopped, Thought, TimedOut, TimePassed, Woke
+from anima.events.inputs import (
+    Acted,
+    GaveUp,
+    Input,
+    Interrupted,
+    Postponed,
+    Stopped,
+    Thought,
+    TimedOut,
+    TimePassed,
+    Woke,
+)
 from anima.events.progress import next_step
 from anima.events.state import Moment, State
 from anima.schemas import events as e
@@ -43,8 +54,11 @@ def _respond(state: State, input: Input, moment: Moment) -> list[e.Event]:
         case TimedOut(id, error, excused):
             tolerated = moment.settings.inference.retries + min(excused, MAX_LOST_CALLS)
             return _lose_call(state, id, moment, error, tolerated)
-        case GaveUp(id, error) if id in state.turns:
-            unspent = [spend.settle(state, id, moment, Usage())] if id in state.held else []
+        case Postponed(why, usage):
+            turn = state.turns.get(why.turn)
+            return [spend.settle(state, turn.id, moment, usage), why] if turn and turn.phase == "thinking" else []
+        case GaveUp(id, error, usage) if id in state.turns:
+            unspent = [spend.settle(state, id, moment, usage)] if id in state.held else []
             return [*unspent, *turns.close(fold(state, unspent), id, moment, "failed", error)]
         case Interrupted(id):
             return _lose_call(state, id, moment, "It was interrupted too often.", tolerated=MAX_LOST_CALLS)

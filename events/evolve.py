@@ -31,11 +31,16 @@ def evolve(state: State, event: e.Event) -> State:
             return _settle(state, event)
         case e.CallLost(id):
             return _change(state, id, phase="queued", lost=state.turns[id].lost + 1)
+        case e.ReplyCut(id):
+            return _change(state, id, phase="queued", cuts=state.turns[id].cuts + 1, stall=None)
+        case e.TurnStalled(id):
+            return _change(state, id, phase="queued", stall=event)
         case e.ModelReplied(id, said, _, lineage, followed):
             turn = state.turns[id]
             state = _change(state, id, followed=followed) if followed else state
             phase = "acting" if said.calls else "waiting"
-            return _change(state, id, phase=phase, steps=(*turn.steps, said), lineage=turn.lineage | lineage)
+            steps = (*turn.steps, said)
+            return _change(state, id, phase=phase, steps=steps, lineage=turn.lineage | lineage, stall=None)
         case e.ToolReturned(id, returned, lineage):
             turn = state.turns[id]
             turn = replace(turn, steps=(*turn.steps, returned), lineage=turn.lineage | lineage, granted=False)

@@ -3,7 +3,7 @@
 from anima.schemas.base import Value
 from anima.schemas.control import Control
 from anima.schemas.dialogue import Usage
-from anima.schemas.events import Event, MemoryEvent, ModelReplied
+from anima.schemas.events import Event, MemoryEvent, ModelReplied, ReplyCut, TurnStalled
 from anima.schemas.work import Ask
 
 
@@ -50,9 +50,17 @@ class Interrupted(Value, frozen=True):
     turn: str
 
 
+class Postponed(Value, frozen=True):
+    """A model call brought no reply to go on with, and the turn queues for another."""
+
+    why: ReplyCut | TurnStalled
+    usage: Usage = Usage()
+
+
 class GaveUp(Value, frozen=True):
     turn: str
     error: str
+    usage: Usage = Usage()
 
 
-Input = Ask | Control | Woke | TimePassed | Stopped | Thought | Acted | TimedOut | Interrupted | GaveUp
+Input = Ask | Control | Woke | TimePassed | Stopped | Thought | Acted | TimedOut | Interrupted | Postponed | GaveUp

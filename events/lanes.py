@@ -1,11 +1,13 @@
-"""Which turns may run side by side."""
+"""Which turns may run side by side, and which work may join them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from anima.events.state import State, Turn
 from anima.schemas.settings import Limits
 from anima.schemas.subjects import Lane
+
+BEHIND_A_RUNNING_TURN = 8  # more of its thread stay in the inbox, where they add nothing to the cost of a commit
 
 
 def slots(lane: Lane, limits: Limits) -> int:
@@ -17,19 +19,38 @@ def startable(state: State, limits: Limits) -> Iterator[Turn]:
     running = [turn.ask for turn in state.turns.values() if turn.running]
     taken = Counter(ask.lane for ask in running)
     cron_running = any(ask.kind == "cron" for ask in running)
-    for turn in sorted(_at_head_of_thread(state), key=lambda turn: turn.ask.lane != "inbox"):
+    for turn in sorted(queued(state), key=lambda turn: turn.ask.lane != "inbox"):
         lane = turn.ask.lane
-        if turn.phase == "queued" and taken[lane] < slots(lane, limits) and not (lane == "inbox" and cron_running):
+        if taken[lane] < slots(lane, limits) and not (lane == "inbox" and cron_running):
             yield turn
+
+
+def queued(state: State) -> Iterator[Turn]:
+    """The turns that need only a slot."""
+    return (turn for turn in _at_head_of_thread(state) if turn.phase == "queued")
 
 
 def has_room(state: State, lane: Lane, limits: Limits) -> bool:
     """Whether to take another message out of the inbox."""
-    open_turns = sum(turn.ask.lane == lane for turn in state.turns.values())
     active = sum(
         turn.ask.lane == lane and (turn.running or turn.phase == "queued") for turn in _at_head_of_thread(state)
     )
-    return open_turns < limits.open_turns and active < slots(lane, limits)
+    return active < slots(lane, limits)
+
+
+def welcome_senders(state: State, lane: Lane, limits: Limits) -> Callable[[str], bool]:
+    """Those who have filled a lane with turns that wait do not shut out a sender who has none."""
+    senders = [turn.ask.on_behalf_of for turn in state.turns.values() if turn.ask.lane == lane]
+    if len(senders) < limits.open_turns:
+        return lambda _: True
+    present = set(senders)
+    return lambda sender: sender not in present and len(senders) < 2 * limits.open_turns
+
+
+def free_threads(state: State) -> Callable[[str | None], bool]:
+    lengths = Counter(turn.ask.thread for turn in state.turns.values())
+    running = {turn.ask.thread for turn in state.turns.values() if turn.running and turn.ask.thread}
+    return lambda thread: thread not in running or lengths[thread] <= BEHIND_A_RUNNING_TURN
 
 
 def _at_head_of_thread(state: State) -> Iterator[Turn]:

@@ -22,20 +22,36 @@ def next_step(state: State, moment: Moment) -> list[e.Event]:
         if held.until and held.until <= moment.now:
             return [spend.settle(state, held.id, moment, spend.in_full(state, held.id))]
     for turn in lanes.startable(state, moment.settings.limits):
-        if step := _start(state, turn, moment):
+        if not _is_held(turn, moment) and (step := _start(state, turn, moment)):
             return step
     return []
 
 
-def agenda(state: State) -> Agenda:
+def next_due(state: State) -> datetime | None:
     times: list[datetime | None] = [held.until for held in state.held.values()]
     for turn in state.turns.values():
         times += [turn.ask.deadline, *(work.ask.deadline for work in turn.unreported)]
+    return min(filter(None, times), default=None)
+
+
+def agenda(state: State) -> Agenda:
+    queued = list(lanes.queued(state))
+    stalled = {turn.ask.lane for turn in queued if turn.stall}
+    times = [next_due(state), *(turn.stall.due for turn in queued if turn.stall)]
     return Agenda(
         open=bool(state.outbox) or any(turn.running for turn in state.turns.values()),
         turns=len(state.turns),
         due=min(filter(None, times), default=None),
+        ready=any(turn.ask.lane not in stalled for turn in queued),
+        stalled=tuple(sorted(stalled)),
     )
+
+
+def _is_held(turn: Turn, moment: Moment) -> bool:
+    """Work that has begun goes on, and its subtasks with it, unless its process is wanted and it would only wait."""
+    if moment.closing:
+        return not turn.started or turn.stall is not None
+    return moment.briefing.paused and not turn.started and turn.ask.kind != "subtask"
 
 
 def _end(state: State, turn: Turn, moment: Moment) -> list[e.Event]:

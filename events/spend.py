@@ -18,7 +18,7 @@ MCP_SERVER_TOKENS = 16_000  # or a quarter of the window: its tools are known on
 def reserve(state: State, turn: Turn, moment: Moment) -> SpendReserved | None:
     """None while other turns hold the budget, since they seldom use all that they reserved."""
     chain = moment.briefing.chain(turn.ask.lane)
-    wanted = min(chain.window, _largest_prompt(turn, moment) + chain.max_tokens)
+    wanted = min(chain.window, _largest_prompt(turn, moment) + chain.reply_tokens(turn.cuts))
     tokens = _affordable(state, chain, wanted, moment)
     if tokens < wanted and any(id in state.turns for id in state.held):
         return None

@@ -10,7 +10,7 @@ from anima.schemas.briefing import Briefing
 from anima.schemas.charter_events import Share
 from anima.schemas.control import Letter
 from anima.schemas.dialogue import Call, Returned, Said, Step, Usage
-from anima.schemas.events import MessageSent, SpendReserved, WorkAssigned
+from anima.schemas.events import MessageSent, SpendReserved, TurnStalled, WorkAssigned
 from anima.schemas.memory import Lineage
 from anima.schemas.settings import Settings
 from anima.schemas.work import Ask, Notice, Report, Result
@@ -38,6 +38,8 @@ class Turn(Value, frozen=True, kw_only=True):
     question: Notice | None = None
     granted: bool = False  # a human allowed the next call
     lost: int = 0  # model calls whose outcome is unknown
+    cuts: int = 0  # replies that ran out of room
+    stall: TurnStalled | None = None  # until its model answers
     usage: Usage = Usage()
 
     @property
@@ -78,6 +80,7 @@ class Moment(Value, frozen=True):
     settings: Settings
     now: datetime
     stalled: frozenset[str] = frozenset()  # turns that wait for a model that is down, with no call under way
+    closing: bool = False  # the Anima is giving up its process
 
     @property
     def today(self) -> date:

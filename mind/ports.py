@@ -40,6 +40,13 @@ class Post(Protocol):
     async def send(self, id: str | None, effect: Effect) -> None:
         """Waits until it is stored. The broker drops a recent repeat of the same id."""
 
+    async def claim(self, task: str, anima: str) -> str:
+        """Gives a task's id to this Anima if it is free. The answer is who has it then."""
+
+    async def holder(self, task: str) -> str | None: ...
+
+    async def has_result(self, task: str) -> bool: ...
+
 
 class Delivery(NamedTuple):
     published: Published
@@ -50,6 +57,9 @@ class Delivery(NamedTuple):
 class Inbox(Protocol):
     async def take(self, tray: Tray) -> Delivery:
         """Waits for the next message. It comes again unless it is acknowledged."""
+
+    async def fetch(self, sequence: int, token: object) -> Delivery | None:
+        """A message that was taken earlier, if it is still there."""
 
     async def acknowledge(self, delivery: Delivery, receipt: Receipt) -> None: ...
 
@@ -65,6 +75,8 @@ class Mailroom(Protocol):
 
     async def first_from(self, sequence: int) -> Delivery | None:
         """The first message in any tray with this sequence or a later one. It stays where it is."""
+
+    async def at(self, sequence: int) -> Delivery | None: ...
 
     async def remove(self, delivery: Delivery) -> None: ...
 

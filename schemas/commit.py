@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from anima.schemas.base import Value
+from anima.schemas.subjects import Lane
 
 FORMAT = 1
 
@@ -24,6 +25,8 @@ class Agenda(Value, frozen=True):
     open: bool = False  # it has work that needs a process
     turns: int = 0  # those that wait included
     due: datetime | None = None
+    ready: bool = False  # it has turns that have not begun, and will unless it is paused
+    stalled: tuple[Lane, ...] = ()  # lanes that wait for a model that is down
 
 
 class Position(Value, frozen=True):

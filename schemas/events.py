@@ -37,6 +37,21 @@ class CallLost(Fact, frozen=True, tag="call_lost"):
     turn: str
 
 
+class ReplyCut(Fact, frozen=True, tag="reply_cut"):
+    """The model's reply ran out of room, and will be asked for again with more."""
+
+    turn: str
+
+
+class TurnStalled(Fact, frozen=True, tag="turn_stalled"):
+    """The Anima gave up its process while a turn waited for a model that is down."""
+
+    turn: str
+    since: datetime
+    due: datetime | None = None  # when to raise a notice or give up, if the model is not back
+    told: bool = False  # a notice has been raised
+
+
 class ToolReturned(Fact, frozen=True, tag="tool_returned"):
     """A call of a tool ended."""
 
@@ -225,6 +240,8 @@ Event = (
     TurnOpened
     | ModelReplied
     | CallLost
+    | ReplyCut
+    | TurnStalled
     | ToolReturned
     | MessageSent
     | WorkAssigned

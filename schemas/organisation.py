@@ -8,6 +8,7 @@ from msgspec import Meta, field
 from anima.schemas.base import Json, Value
 from anima.schemas.durations import Duration
 from anima.schemas.memory import OPERATOR, Category, Trust
+from anima.schemas.subjects import Lane
 
 NAME_PATTERN = r"[a-z0-9][a-z0-9_-]{0,39}"
 LONGEST_TEXT = 100_000
@@ -200,6 +201,9 @@ class Member(Section, frozen=True):
     tools: Tools = field(default_factory=Tools)  # what it may reach outside, and what needs a human
     skills: tuple[str | Skill, ...] = ()  # folders with a `SKILL.md`, or folders of such folders
     priming: Priming = Priming()  # what is put before it in each turn
+
+    def model_for(self, lane: Lane) -> str:
+        return self.model if lane in ("chat", "task") else self.background_model or self.model
 
     @property
     def private(self) -> bool:

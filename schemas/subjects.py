@@ -6,7 +6,7 @@ from anima.schemas.base import Value
 
 Lane = Literal["chat", "task", "inbox", "background"]
 Tray = Lane | Literal["control"]
-Stream = Literal["INBOX", "LOG", "RESULTS", "NOTICES", "SLEEP", "LINE"]
+Stream = Literal["INBOX", "LOG", "RESULTS", "NOTICES", "SLEEP", "LINE", "IDS"]
 
 TRAYS: tuple[Tray, ...] = ("control", "chat", "task", "inbox", "background")
 ORGANISATION_LOG = "_org"  # no Anima's name starts with an underscore

@@ -66,6 +66,10 @@ class Ask(Value, frozen=True, kw_only=True, omit_defaults=True, tag="ask"):
         return LANES[self.kind]
 
     @property
+    def on_behalf_of(self) -> str:
+        return self.origin.person or self.sender
+
+    @property
     def from_person(self) -> bool:
         return self.kind in ("task", "chat")
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import msgspec
 from nats.aio.subscription import Subscription
-from nats.js.errors import NotFoundError
 
+from anima.adapters.broker import ids
 from anima.adapters.broker.connection import Broker, connect
 from anima.adapters.broker.log import anima_log, charter_log
 from anima.adapters.broker.mail import JetStreamMailroom, JetStreamPost
@@ -20,6 +20,7 @@ from anima.events.submissions import Submission
 from anima.mind.charter import CharterView
 from anima.mind.individual.writer import load
 from anima.mind.ports import Services
+from anima.mind.rejecting import id_is_taken
 from anima.schemas.control import Control, Letter, Receipt
 from anima.schemas.errors import AnimaError, UnavailableError
 from anima.schemas.requests.base import Request
@@ -75,16 +76,13 @@ class Client:
         subject, data = self.broker.subjects.of(tray, anima), msgspec.json.encode(submission)
         await self.broker.persist(lambda: self.broker.jetstream.publish(subject, data), f"send to {anima}")
 
+    async def claim(self, id: str, anima: str) -> None:
+        """Before an id that somebody chose is sent, so that they do not wait for another Anima's result."""
+        if (holder := await self.post.claim(id, anima)) != anima:
+            raise AnimaError(id_is_taken(id, holder))
+
     async def stored_result(self, id: str) -> Result | None:
-        subject, stream = self.broker.subjects.of("result", id), self.broker.subjects.stream("RESULTS")
-
-        async def stored() -> bytes | None:
-            with suppress(NotFoundError):
-                return (await self.broker.jetstream.get_last_msg(stream, subject)).data
-            return None
-
-        data = await self.broker.persist(stored, f"wait for {id}")
-        return msgspec.json.decode(data, type=Result) if data else None
+        return await ids.stored_result(self.broker, id)
 
     async def result(self, id: str) -> Result:
         """Waits for as long as it takes."""

@@ -9,8 +9,8 @@ from nats.aio.subscription import Subscription
 from nats.js import api
 from nats.js.errors import NotFoundError
 
-from anima.adapters.broker.connection import BROKER_ERRORS, Broker
-from anima.adapters.broker.mail import RECEIPT
+from anima.adapters.broker.connection import BROKER_ERRORS, MAX_PAYLOAD, Broker
+from anima.adapters.broker.mail import RECEIPT, JetStreamMailroom
 from anima.events.submissions import Published
 from anima.mind.cancellation import stop_if_cancelled
 from anima.mind.ports import Delivery
@@ -19,10 +19,15 @@ from anima.schemas.subjects import TRAYS, Tray
 
 PULL_SECONDS = 20
 UNUSED_SECONDS = 300  # after which the broker removes the consumers of an Anima that was killed
+AHEAD = 100_000  # messages of one lane among which senders are served in turn
+AGAIN_SECONDS = 300  # after which a lane's message that has not been acknowledged is delivered again
+ONE = msgspec.json.encode({"batch": 1, "expires": PULL_SECONDS * 10**9})
+# The batch is never reached, so the broker says when the pull has ended: for its time, or for its bytes.
+MANY = msgspec.json.encode({"batch": 10**9, "max_bytes": MAX_PAYLOAD + 4096, "expires": PULL_SECONDS * 10**9})
 
 
 class JetStreamInbox:
-    """Each tray has one message out at a time, so no acknowledgement wait can run out on it.
+    """Mail is read ahead of its being dealt with, so what waits long is delivered again.
 
     No consumer's name is used twice: a NATS server that restarts may take it for its namesake, and stay unhealthy.
     """
@@ -33,6 +38,7 @@ class JetStreamInbox:
         self._stream = broker.subjects.stream("INBOX")
         self._consumers: dict[Tray, str] = {}
         self._pulls: dict[Tray, Subscription] = {}
+        self._pulling: set[Tray] = set()  # whose last pull has not ended
         self._reconnects: dict[Tray, int] = {}
         broker.connection.on_reconnect.append(self._end_pulls)
 
@@ -48,12 +54,15 @@ class JetStreamInbox:
                 published = Published(
                     tray, self._anima, message.data, message.headers or {}, stored.sequence.stream, stored.timestamp
                 )
-                return Delivery(published, self._broker.subjects.is_public(message.subject), message)
+                return Delivery(published, self._broker.subjects.is_public(message.subject), message.reply)
+
+    async def fetch(self, sequence: int, token: object) -> Delivery | None:
+        found = await JetStreamMailroom(self._broker).at(sequence)
+        return found and found._replace(token=token)
 
     async def acknowledge(self, delivery: Delivery, receipt: Receipt) -> None:
-        assert isinstance(delivery.token, Msg)
         with suppress(*BROKER_ERRORS):  # then it comes again, and is known
-            await delivery.token.ack()
+            await self._broker.connection.publish(str(delivery.token))
             if not delivery.public and (subject := delivery.published.headers.get(RECEIPT)):
                 await self._broker.connection.publish(subject, msgspec.json.encode(receipt))
 
@@ -64,15 +73,19 @@ class JetStreamInbox:
 
     async def _pull(self, tray: Tray) -> Msg | None:
         """nats-py's own fetch takes a publisher's `Status` header for the broker's, and fails on it every time."""
-        replies, request = self._pulls[tray], msgspec.json.encode({"batch": 1, "expires": PULL_SECONDS * 10**9})
+        replies, subject = self._pulls[tray], f"$JS.API.CONSUMER.MSG.NEXT.{self._stream}.{self._consumers[tray]}"
         with suppress(*BROKER_ERRORS):
-            subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._stream}.{self._consumers[tray]}"
             while True:
                 stop_if_cancelled()
-                await self._broker.connection.publish(subject, request, replies.subject)
+                if tray not in self._pulling:
+                    await self._broker.connection.publish(subject, ONE if tray == "control" else MANY, replies.subject)
+                self._pulling.discard(tray)
                 if (message := await replies.next_msg(PULL_SECONDS + 1)).reply:  # only mail can be acknowledged
+                    self._pulling.update([] if tray == "control" else [tray])
                     return message
-                if (message.headers or {}).get(api.Header.STATUS) != api.StatusCode.REQUEST_TIMEOUT:
+                headers = message.headers or {}
+                expired = headers.get(api.Header.STATUS) == api.StatusCode.REQUEST_TIMEOUT
+                if not (expired or "MaxBytes" in headers.get(api.Header.DESCRIPTION, "")):
                     break
         return None
 
@@ -95,6 +108,8 @@ class JetStreamInbox:
             durable_name=name,
             filter_subjects=self._broker.subjects.tray(tray, self._anima),
             mem_storage=True,
+            max_ack_pending=AHEAD,
+            ack_wait=None if tray == "control" else AGAIN_SECONDS,
             inactive_threshold=UNUSED_SECONDS,
         )
         await jetstream.add_consumer(self._stream, config)
@@ -102,6 +117,7 @@ class JetStreamInbox:
         self._reconnects[tray] = reconnects
 
     async def _remove(self, tray: Tray) -> None:
+        self._pulling.discard(tray)
         if pull := self._pulls.pop(tray, None):
             await pull.unsubscribe()
         if name := self._consumers.pop(tray, None):

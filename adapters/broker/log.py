@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import datetime
 from hashlib import blake2b
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args
 
 import msgspec
 from nats.aio.msg import Msg
@@ -18,11 +18,12 @@ from anima.schemas.charter_events import CharterEvent
 from anima.schemas.commit import Agenda, Commit, Position
 from anima.schemas.errors import AnimaError, FencedError
 from anima.schemas.events import Event
-from anima.schemas.subjects import ORGANISATION_LOG
+from anima.schemas.subjects import ORGANISATION_LOG, Lane
 
 E = TypeVar("E")
 
 OPEN, TURNS, DUE, DIGEST = "Anima-Open", "Anima-Turns", "Anima-Due", "Anima-Digest"
+READY, STALLED = "Anima-Ready", "Anima-Stalled"
 READ_AT_ONCE = 2000  # commits, which the Projector folds in one transaction
 WRONG_LAST_SEQUENCE = (10071, 10164)
 
@@ -61,7 +62,8 @@ class JetStreamLog(Generic[E]):
         last = await self._last()
         headers = (last and last.headers) or {}
         due = datetime.fromisoformat(headers[DUE]) if DUE in headers else None
-        return Agenda(headers.get(OPEN) == "true", int(headers.get(TURNS, 0)), due)
+        stalled = tuple(lane for lane in get_args(Lane) if lane in headers.get(STALLED, "").split())
+        return Agenda(headers.get(OPEN) == "true", int(headers.get(TURNS, 0)), due, READY in headers, stalled)
 
     async def append(self, after: Position, commit: Commit[E], agenda: Agenda) -> Position:
         data = msgspec.json.encode(commit)
@@ -70,6 +72,8 @@ class JetStreamLog(Generic[E]):
         headers = {api.Header.EXPECTED_LAST_SUBJECT_SEQUENCE.value: str(after.sequence)}
         headers |= {OPEN: str(agenda.open).lower(), TURNS: str(agenda.turns), DIGEST: digest_of(self._name, data)}
         headers |= {DUE: agenda.due.isoformat()} if agenda.due else {}
+        headers |= {READY: "true"} if agenda.ready else {}
+        headers |= {STALLED: " ".join(agenda.stalled)} if agenda.stalled else {}
 
         async def publish() -> int:
             try:

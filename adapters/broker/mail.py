@@ -7,6 +7,7 @@ import msgspec
 from nats.js import api
 from nats.js.errors import NotFoundError
 
+from anima.adapters.broker import ids
 from anima.adapters.broker.connection import BROKER_ERRORS, Broker
 from anima.adapters.broker.log import anima_log
 from anima.events.state import Effect
@@ -43,6 +44,15 @@ class JetStreamPost:
             lambda: self._broker.jetstream.publish(subject, data, headers=headers or None), f"send to {subject}"
         )
 
+    async def claim(self, task: str, anima: str) -> str:
+        return await ids.claim(self._broker, task, anima)
+
+    async def holder(self, task: str) -> str | None:
+        return await ids.holder(self._broker, task)
+
+    async def has_result(self, task: str) -> bool:
+        return await ids.stored_result(self._broker, task) is not None
+
 
 class JetStreamMailroom:
     def __init__(self, broker: Broker) -> None:
@@ -68,6 +78,10 @@ class JetStreamMailroom:
     async def first_from(self, sequence: int) -> Delivery | None:
         message = await self._next(">", sequence)
         return self._delivery(message) if message else None
+
+    async def at(self, sequence: int) -> Delivery | None:
+        found = await self.first_from(sequence)
+        return found if found and found.published.sequence == sequence else None
 
     async def peek(self, tray: str, anima: str) -> AsyncIterator[Delivery]:
         subjects = self._broker.subjects

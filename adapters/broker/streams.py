@@ -20,6 +20,7 @@ from anima.schemas.settings import BrokerSettings
 from anima.schemas.subjects import Stream
 
 RESULTS_KEPT = timedelta(days=7)
+IDS_KEPT = timedelta(days=30)  # after that, an id is held only by its result
 NOTICES_KEPT = timedelta(days=90)
 SLEEPS_KEPT = timedelta(days=7)  # a later sleep does all that a lapsed one would have
 ROLL_CALL_SECONDS = 5  # a stream's leader hears from its replicas every second
@@ -137,6 +138,12 @@ def _configs(broker: Broker, settings: BrokerSettings) -> list[api.StreamConfig]
             name=subjects.stream("LINE"),
             subjects=[subjects.of("line", "*", "*")],
             max_age=RESULTS_KEPT.total_seconds(),  # an errand is of no use without its result
+        ),
+        api.StreamConfig(
+            name=subjects.stream("IDS"),
+            subjects=[subjects.of("id", "*")],
+            max_age=IDS_KEPT.total_seconds(),
+            max_msgs_per_subject=1,
         ),
         api.StreamConfig(
             name=subjects.stream("INBOX"),

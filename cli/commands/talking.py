@@ -31,8 +31,11 @@ async def task(
 ) -> None:
     if id is not None and not ID.fullmatch(id):
         raise AnimaError(f"An id is like {ID.pattern}.")
-    client, id = await invocation.client(), id or token_hex(8)
+    client = await invocation.client()
     until = await read_time(deadline, client, ahead=True) if deadline else None
+    if id:
+        await client.claim(id, name)
+    id = id or token_hex(8)
     await client.submit("task", name, Submission(sys.stdin.read() if text == "-" else text, id, sender, thread, until))
     if not wait:
         return invocation.show({"id": id}, id)

@@ -26,7 +26,7 @@ Wait = Annotated[int, Meta(ge=0, le=600, description="Seconds to wait for the re
 
 
 class Sending(Body, frozen=True):
-    """Work with an id that the Anima has seen is not done again."""
+    """Work with an id that the Anima has seen is not done again. An id that another Anima has is refused."""
 
     text: Words
     id: Id | None = None
@@ -123,6 +123,8 @@ async def submission_of(caller: Caller, sending: Sending) -> Submission:
 
 async def _send(caller: Caller, tray: str, anima: str, sending: Sending, wait: int) -> Ticket:
     submission = await submission_of(caller, sending)
+    if sending.id:
+        await caller.client.claim(submission.id, anima)
     await caller.client.submit(tray, anima, submission)
     return Ticket(submission.id, await result_within(caller, submission.id, wait))
 

@@ -2,27 +2,28 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from functools import partial
+from typing import get_args
 
 import msgspec
 
-from anima.events import submissions
 from anima.events.inputs import Stopped
-from anima.events.lanes import has_room
 from anima.mind.individual.lease import Leaseholder
+from anima.mind.individual.mailbox import Mailbox, open_mail
 from anima.mind.individual.writer import Writer
 from anima.mind.ports import Delivery, Inbox, Post, Services
-from anima.schemas.control import Apply, Cancel, Control, Mail, Overdue, Receipt, Reserve
+from anima.mind.rejecting import give_notice, id_is_taken, reject
+from anima.schemas.control import Apply, Cancel, Control, Overdue, Receipt, Reserve
 from anima.schemas.errors import AnimaError, FencedError
 from anima.schemas.requests.projector import Seen, Sighting
 from anima.schemas.requests.sleep import Conflicts
-from anima.schemas.subjects import Tray
+from anima.schemas.subjects import Lane
 from anima.schemas.work import Ask, Result
 
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 2.0
-
-_decode_mail = msgspec.json.Decoder(Mail).decode
 
 
 class Intake:
@@ -34,33 +35,24 @@ class Intake:
         self._lease = lease
         self._admitting = asyncio.Lock()  # no id may enter the log between asking whether it is there and adding it
         self._in_hand = 0
-        self._closed = False
 
     @property
     def busy(self) -> bool:
         return self._in_hand > 0
 
-    def close(self) -> None:
-        """Takes no more work. Control mail is still served, for as long as the process lasts."""
-        self._closed = True
+    def loops(self) -> Iterator[Coroutine[None, None, None]]:
+        """Control mail is served for as long as the process lasts, whatever holds the rest."""
+        yield self._serve(partial(self._inbox.take, "control"))
+        for lane in get_args(Lane):
+            mailbox = Mailbox(lane, self._inbox, self._writer)
+            yield mailbox.read_ahead()
+            yield self._serve(mailbox.take)
 
-    def reopen(self) -> None:
-        self._closed = False
-        self._writer.changed()
-
-    async def serve(self, tray: Tray) -> None:
+    async def _serve(self, take: Callable[[], Awaitable[Delivery | None]]) -> None:
         writer = self._writer
-
-        def accepting() -> bool:
-            return tray == "control" or not (self._closed or writer.briefing.paused or writer.briefing.retired)
-
-        def has_slot() -> bool:
-            return tray == "control" or has_room(writer.state, tray, writer.settings.limits)
-
         while True:
-            await writer.until(lambda: accepting() and has_slot())
-            delivery = await self._inbox.take(tray)
-            await writer.until(accepting)
+            if not (delivery := await take()):
+                continue
             self._hold(+1)
             try:
                 before = writer.position
@@ -78,12 +70,8 @@ class Intake:
     async def _deal_with(self, delivery: Delivery) -> Receipt:
         writer, tokens = self._writer, 0
         try:
-            if delivery.public:
-                mail: Mail | Result = submissions.read(delivery.published, writer.briefing.organisation)
-            else:
-                mail = _decode_mail(delivery.published.data)
-            if isinstance(mail, Result):
-                await self._post.send(None, mail)
+            if isinstance(mail := open_mail(delivery, writer), Result):
+                await reject(self._post, mail)
             else:
                 await self._admit(mail.ask if isinstance(mail, Overdue) else mail)
             if isinstance(mail, Reserve):
@@ -105,14 +93,22 @@ class Intake:
             if id in writer.state.turns:
                 return await writer.handle(Stopped(id, mail.by)) if isinstance(mail, Cancel) else None
             text = mail.text if isinstance(mail, Ask) else ""
-            seen = await self._sighting(id, text)
+            seen, holder = await asyncio.gather(self._sighting(id, text), self._claim(work))
+            if isinstance(work, Ask) and holder != writer.briefing.name:
+                await give_notice(self._post, writer.briefing.name, id, work.origin.trace, id_is_taken(id, holder))
+                raise AnimaError(id_is_taken(id, holder))
             if seen is None or seen.attempt < attempt:
                 if isinstance(mail, Apply) and mail.change.read is not None:
                     await self._refuse_if_stale(mail)
                 return await writer.handle(mail)
-        if isinstance(mail, Ask) and mail.from_person and seen.result:
+        if isinstance(mail, Ask) and mail.from_person and seen.result and not _is_answered_by(mail, seen.result):
             await self._post.send(None, seen.result)
         return None
+
+    async def _claim(self, work: Ask | Apply) -> str:
+        """Who has its id. Only people choose theirs."""
+        anima = self._writer.briefing.name
+        return await self._post.claim(work.id, anima) if isinstance(work, Ask) and work.from_person else anima
 
     async def _sighting(self, id: str, text: str) -> Sighting | None:
         """A fault in the Projector is none of the mail's, which must not be refused for it."""
@@ -129,3 +125,8 @@ class Intake:
         request = Conflicts(self._writer.briefing.name, self._writer.position.number, change=mail.change)
         if conflicts := await self._services.insist(request):
             raise AnimaError(f"The change set is out of date: {', '.join(conflicts[:3])} changed after it was read.")
+
+
+def _is_answered_by(ask: Ask, result: Result) -> bool:
+    """It is the very message that was cancelled or overdue in the inbox, and no second sending of it."""
+    return ask.origin.span is None and ask.origin.trace == result.trace_id

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from anima.events.inputs import TimePassed, Woke
-from anima.events.progress import agenda, next_step
+from anima.events.progress import next_due, next_step
 from anima.mind.individual.intake import Intake
 from anima.mind.individual.lease import Leaseholder
 from anima.mind.individual.turn import Performer
@@ -18,7 +18,6 @@ from anima.schemas.control import Letter
 from anima.schemas.durations import seconds
 from anima.schemas.errors import AnimaError
 from anima.schemas.requests.keeper import Rest, Update
-from anima.schemas.subjects import TRAYS
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +45,7 @@ class Life:
         await writer.handle(Woke())
         async with asyncio.TaskGroup() as group:
             loops = [
-                *(self._intake.serve(tray) for tray in TRAYS),
+                *self._intake.loops(),
                 self._perform(group),
                 self._send(lambda effect: isinstance(effect, Letter)),
                 self._send(lambda effect: not isinstance(effect, Letter)),  # a full inbox holds up no result
@@ -76,7 +75,9 @@ class Life:
         return agreed
 
     def _busy(self) -> bool:
-        running = any(turn.running for turn in self._writer.state.turns.values())
+        """To wait for a model is to be idle, though the turn has to say so in the log before the process may go."""
+        waiting = () if self._writer.closing else self._performer.caller.waiting
+        running = any(turn.running and turn.id not in waiting for turn in self._writer.state.turns.values())
         return running or bool(self._writer.unsent()) or self._intake.busy
 
     def _quiet_for(self) -> float:
@@ -95,14 +96,14 @@ class Life:
 
     async def _wind_down(self) -> bool:
         """False if the process is no longer wanted, so that a long turn does not keep the inbox shut for nothing."""
-        self._intake.close()
+        self._writer.close(True)
         while self._busy():
             self._resting = False
             try:
                 async with asyncio.timeout(LAPSE_SECONDS):
                     await self._writer.until(lambda: self._resting or not self._busy())
             except TimeoutError:
-                self._intake.reopen()
+                self._writer.close(False)
                 return False
         return True
 
@@ -141,10 +142,10 @@ class Life:
         writer = self._writer
 
         def disturbed() -> bool:
-            return agenda(writer.state).due != due or bool(next_step(writer.state, writer.moment()))
+            return next_due(writer.state) != due or bool(next_step(writer.state, writer.moment()))
 
         while True:
-            due = agenda(writer.state).due
+            due = next_due(writer.state)
             with suppress(TimeoutError):
                 async with asyncio.timeout(min((due - now()).total_seconds(), CLOCK_SECONDS) if due else None):
                     await writer.until(disturbed)

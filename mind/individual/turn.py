@@ -1,15 +1,12 @@
 """The tool loop: prime, ask the model, run its tools, and again. Each result goes to the core as an input."""
 
-import asyncio
 import logging
-from time import monotonic
 
 from anima.events import spend
-from anima.events.inputs import Acted, GaveUp, Input, Interrupted, Thought, TimedOut
+from anima.events.inputs import Acted, GaveUp, Input, Interrupted, Postponed, Thought, TimedOut
 from anima.events.state import Turn
-from anima.mind.drafts import audience
 from anima.mind.individual.lease import Leaseholder
-from anima.mind.individual.reporting import without_inventions
+from anima.mind.individual.outage import PatientCaller
 from anima.mind.individual.writer import Writer
 from anima.mind.likeness.replies import reviewed, set_thought
 from anima.mind.ports import Post, Services
@@ -18,35 +15,28 @@ from anima.mind.priming.consequences import echoed, followed, weighed
 from anima.mind.priming.material import fetch_material
 from anima.mind.tools.calling import call_tools
 from anima.mind.tools.toolbox import Toolbox
-from anima.observability.turn_spans import trace_model_call
-from anima.schemas.base import derive_id, now
-from anima.schemas.briefing import Chain
-from anima.schemas.dialogue import Prompt, Returned
-from anima.schemas.durations import seconds
-from anima.schemas.errors import AnimaError, FencedError, InterruptedRequestError, UnavailableError
-from anima.schemas.events import ModelReplied
+from anima.schemas.dialogue import Returned
+from anima.schemas.errors import AnimaError, FencedError, InterruptedRequestError
+from anima.schemas.events import ModelReplied, ReplyCut, TurnStalled
 from anima.schemas.memory import Memory
-from anima.schemas.requests.inference import Complete, Completion, Failure
+from anima.schemas.requests.inference import Completion, Failure
 from anima.schemas.requests.projector import Fetch, Material
-from anima.schemas.work import Notice
 
 log = logging.getLogger(__name__)
 
 SHRINKS = (1.0, 0.6, 0.3)  # of the window, for a model that counts more tokens than the estimate
-LONGEST_PAUSE = 5.0
 
 
 class Performer:
     def __init__(self, writer: Writer, post: Post, services: Services, toolbox: Toolbox, lease: Leaseholder) -> None:
+        self.caller = PatientCaller(writer, post, services)
         self._writer = writer
-        self._post = post
         self._services = services
         self._toolbox = toolbox
         self._lease = lease
         self._material: dict[str, Material] = {}  # a turn is primed once, so that its prompt only grows
         self._interrupted: set[str] = set()
         self._timeouts: dict[str, int] = {}
-        self._told_of: set[Chain] = set()  # those that are down, once a notice has said so
 
     def distrust_unfinished_calls(self) -> None:
         """The last process may have run any of them."""
@@ -83,14 +73,22 @@ class Performer:
                     raise
                 raise spend.exhausted("the organisation" if allowed < reserved else writer.briefing.name) from None
             try:
-                answer = await self._complete(turn, composed.prompt)
+                answer = await self.caller.complete(turn, composed.prompt)
             except InterruptedRequestError:
                 return Interrupted(turn.id)
             if isinstance(answer, Completion):
                 return await self._thought(turn, material, composed, answer)
+            if isinstance(answer, TurnStalled):
+                return Postponed(answer)
             if (failure := answer).kind != "too_long":
                 break
-        return self._timed_out(turn, failure) if failure.kind == "timeout" else GaveUp(turn.id, failure.error)
+        # If it was the window or the budget that set the limit, to ask for more room would not raise it.
+        room = composed.prompt.max_tokens
+        if failure.kind == "cut" and chain.reply_tokens(turn.cuts) == room < chain.reply_tokens(turn.cuts + 1):
+            return Postponed(ReplyCut(turn.id), failure.usage)
+        if failure.kind == "timeout":
+            return self._timed_out(turn, failure)
+        return GaveUp(turn.id, failure.error, failure.usage)
 
     def _timed_out(self, turn: Turn, failure: Failure) -> TimedOut:
         """The log does not say why a call was lost, and one that a crash took must not use up a retry."""
@@ -99,41 +97,9 @@ class Performer:
         self._timeouts[turn.id] = earlier + 1
         return TimedOut(turn.id, failure.error, excused=max(0, turn.lost - earlier))
 
-    async def _complete(self, turn: Turn, prompt: Prompt) -> Completion | Failure:
-        """Waits for a model that is down. If the turn has a deadline, the core ends the wait there."""
-        writer, settings, pause, since = self._writer, self._writer.settings.inference, 0.1, monotonic()
-        while True:
-            began, chain, drafts = now(), writer.briefing.chain(turn.ask.lane), audience(turn, writer.briefing)
-            try:
-                answer = await self._services.ask(Complete(chain, prompt, turn.ask.lane, drafts))
-            except InterruptedRequestError:
-                raise
-            except UnavailableError as error:
-                answer = Failure("down", str(error))
-            patient = turn.ask.deadline or monotonic() - since < seconds(settings.patience)
-            if not (isinstance(answer, Failure) and answer.kind == "down" and patient):
-                self._told_of.discard(chain)
-                trace_model_call(turn, writer.moment(), began, chain, prompt, answer)
-                return answer
-            if chain not in self._told_of and monotonic() - since > seconds(settings.notice_after):
-                self._told_of.add(chain)
-                await self._tell_of_outage(turn, answer)
-            writer.stalled.add(turn.id)
-            try:
-                await asyncio.sleep(pause := min(pause * 2, LONGEST_PAUSE))
-            finally:
-                writer.stalled.discard(turn.id)
-
-    async def _tell_of_outage(self, turn: Turn, failure: Failure) -> None:
-        anima = self._writer.briefing.name
-        id, text = derive_id(anima, turn.id, "outage"), f"Work waits for a model that is down. {failure.error}"
-        notice = Notice(id=id, anima=anima, kind="failure", text=text, at=now(), task=turn.ask.origin.root)
-        await self._post.send(id, notice)
-
     async def _thought(self, turn: Turn, material: Material, composed: Composed, answer: Completion) -> Thought:
         in_view = [*composed.in_view, *await self._shown_by_tools(turn)]
-        weak = self._writer.briefing.chain(turn.ask.lane).is_weak
-        said = without_inventions(answer.said, turn, in_view) if weak else answer.said
+        said = answer.said
         lineage, cited = echoed(said, turn.ask, in_view)
         primed = () if turn.steps else tuple(memory.id for memory in composed.primed)
         recalled = [] if turn.steps else weighed(turn.ask, material, composed.primed, self._writer.moment())

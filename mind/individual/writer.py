@@ -45,13 +45,18 @@ class Writer:
         self.state = state
         self.position = position
         self.stalled: set[str] = set()
+        self.closing = False  # no work begins, so that the process can be given up
         self._log = log
         self._writing = asyncio.Lock()
         self._sent: set[str] = set()  # which the log does not know yet
         self._waiting: dict[asyncio.Future[None], Callable[[], object]] = {}
 
     def moment(self) -> Moment:
-        return Moment(self.briefing, self.settings, now(), frozenset(self.stalled))
+        return Moment(self.briefing, self.settings, now(), frozenset(self.stalled), self.closing)
+
+    def close(self, closing: bool) -> None:
+        self.closing = closing
+        self.changed()
 
     async def handle(self, input: Input, *, flush: bool = False) -> None:
         """Decides and commits. A caller that is cancelled leaves no commit half made."""

@@ -28,8 +28,7 @@ async def keep_deadlines(view: CharterView, mailroom: Mailroom, post: Post) -> N
         stop_if_cancelled()
         while due and due[0][0] <= now():
             _, sequence = heapq.heappop(due)
-            late = await mailroom.first_from(sequence)
-            if late and late.published.sequence == sequence and (ask := ask_in(late)):
+            if (late := await mailroom.at(sequence)) and (ask := ask_in(late)):
                 await post.send(derive_id("overdue", sequence, ask.at), Letter(late.published.anima, Overdue(ask)))
                 await mailroom.remove(late)
         if delivery := await mailroom.first_from(read + 1):

@@ -7,6 +7,7 @@ import msgspec
 from anima.events.charter import Charter
 from anima.events.submissions import rejection
 from anima.mind.ports import Mailroom, Post
+from anima.mind.rejecting import reject
 from anima.schemas.base import derive_id
 from anima.schemas.control import Letter
 from anima.schemas.work import Ask, Report
@@ -20,7 +21,7 @@ async def return_mail(tray: str, anima: str, charter: Charter, mailroom: Mailroo
     )
     async for delivery in mailroom.drain(tray, anima):
         if delivery.public:
-            await post.send(None, rejection(delivery.published, cause))
+            await reject(post, rejection(delivery.published, cause), known=False)
             continue
         with suppress(msgspec.DecodeError):
             ask = msgspec.json.decode(delivery.published.data, type=Ask)

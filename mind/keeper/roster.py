@@ -9,16 +9,21 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from time import monotonic
 
+from anima.events import submissions
+from anima.events.submissions import Published
 from anima.mind.cancellation import stop_if_cancelled
 from anima.mind.charter import CharterView
 from anima.mind.keeper.deadlines import keep_deadlines
+from anima.mind.keeper.outages import Outages
 from anima.mind.keeper.returns import return_mail
 from anima.mind.ports import Mailroom, Post, Services
 from anima.observability import metrics
 from anima.schemas.base import now
+from anima.schemas.commit import Agenda
 from anima.schemas.errors import UnavailableError
 from anima.schemas.requests.keeper import Presence, Rest, Retreat, Roll
 from anima.schemas.subjects import TRAYS
+from anima.schemas.work import Ask
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +35,7 @@ STEADY_SECONDS = 10.0  # a process that lived this long was not in a crash loop
 
 ANIMAS = metrics.gauge("animas", "Animas by state.", "state")
 WAITING = metrics.gauge("inbox_messages", "Messages that wait in the inbox.", "tray")
+STALLED = metrics.gauge("animas_waiting_for_model", "Dormant Animas whose work waits for a model that is down.")
 RESTARTS = metrics.counter("restarts", "Processes of Animas that died.")
 
 
@@ -63,6 +69,8 @@ class Roster:
         self._slots = slots
         self._queue: dict[str, None] = {}
         self._due: dict[str, datetime] = {}
+        self._ready: set[str] = set()  # whose turns have not begun
+        self._outages = Outages(view, services, self.call)
         self._crashes = Counter[str]()
         self._problems: dict[str, str] = {}
         self._nudged = asyncio.Event()
@@ -72,6 +80,7 @@ class Roster:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._resume())
             group.create_task(self._sweep())
+            group.create_task(self._outages.watch())
             group.create_task(keep_deadlines(self._view, self._mailroom, self._post))
             while True:
                 self._nudged.clear()
@@ -79,6 +88,8 @@ class Roster:
                     anima = next(iter(self._queue))
                     del self._queue[anima]
                     self.awake[anima] = Awake(monotonic())
+                    self._ready.discard(anima)
+                    self._outages.stalled.pop(anima, None)
                     group.create_task(self._host(anima))
                 await self._make_room()
                 with suppress(TimeoutError):
@@ -92,9 +103,17 @@ class Roster:
             self._nudged.set()
 
     def mail_came(self, tray: str, anima: str) -> None:
-        charter = self._view.charter
-        if self._deliverable(tray, anima) and (tray == "control" or not charter.is_paused(anima)):
+        held = self._view.charter.is_paused(anima) or tray in self._outages.stalled.get(anima, ())
+        if self._deliverable(tray, anima) and (tray == "control" or not held):
             self.call(anima)
+
+    async def claim_for(self, published: Published) -> None:
+        """Work that has to wait keeps its id from later work for an Anima who is quicker."""
+        anima, charter = published.anima, self._view.charter
+        if anima in charter.organisation.animas and (anima not in self.awake or charter.is_paused(anima)):
+            ask = submissions.read(published, charter.organisation)
+            if isinstance(ask, Ask) and ask.id != f"s{published.sequence}":
+                await self._post.claim(ask.id, anima)
 
     async def roll(self, _: Roll) -> list[Presence]:
         charter, waiting = self._view.charter, Counter[str]()
@@ -137,13 +156,14 @@ class Roster:
             await self._launch(anima)
         except Exception as raised:  # noqa: BLE001
             error = raised
+        agenda = await self._mailroom.agenda(anima)  # before mail that it cannot work on wakes it again
         del self.awake[anima]
         self._nudged.set()
         if error is None or monotonic() - began > STEADY_SECONDS:
             del self._crashes[anima]
             self._problems.pop(anima, None)
         if error is None:
-            return await self.look_up(anima)  # and the next sweep finds mail that came as it was leaving
+            return self._note(anima, agenda)  # and the next sweep finds mail that came as it was leaving
         log.warning("%s stopped: %s", anima, error)
         RESTARTS.inc()
         self._crashes[anima] += 1
@@ -158,9 +178,15 @@ class Roster:
             await self.look_up(anima)
 
     async def look_up(self, anima: str) -> None:
-        agenda = await self._mailroom.agenda(anima)
+        self._note(anima, await self._mailroom.agenda(anima))
+
+    def _note(self, anima: str, agenda: Agenda) -> None:
         if agenda.due:
             self._due[anima] = agenda.due
+        if agenda.ready:
+            self._ready.add(anima)
+        if agenda.stalled:
+            self._outages.stalled[anima] = agenda.stalled
         if agenda.open or (agenda.turns and anima in self._view.charter.retired):
             self.call(anima)
 
@@ -170,6 +196,9 @@ class Roster:
             for anima in [anima for anima, due in self._due.items() if due <= now()]:
                 del self._due[anima]
                 self.call(anima)
+            for anima in self._ready:
+                if not self._view.charter.is_paused(anima):
+                    self.call(anima)
             waiting = await self._mailroom.waiting()
             for tray, anima in waiting:
                 self.mail_came(tray, anima)
@@ -180,6 +209,7 @@ class Roster:
                 WAITING.labels(each).set(sum(count for (tray, _), count in waiting.items() if tray == each))
             ANIMAS.labels("awake").set(len(self.awake))
             ANIMAS.labels("dormant").set(len(self._view.organisation.animas.keys() - self.awake.keys()))
+            STALLED.set(len(self._outages.stalled))
             stop_if_cancelled()
             await asyncio.sleep(SWEEP_SECONDS)
 

@@ -53,7 +53,7 @@ def compose(
 
     settings, fixed = moment.settings.priming, count(identity) + tools_size
     free = window - fixed - count(heading) - 3 * STEP_TOKENS
-    max_tokens = min(chain.max_tokens, free // 2)
+    max_tokens = min(chain.reply_tokens(turn.cuts), free // 2)
     room = free - max_tokens
     if room < SMALLEST_ROOM:
         raise DoesNotFitError(

@@ -28,6 +28,7 @@ class Job:
     run: Callable[[datetime], Awaitable[None]]  # for one slot; twice for the same slot must be harmless
     # Given the last slot that ran and the time now, the one slot that makes up for all between. None: they lapse.
     missed: Callable[[datetime, datetime], datetime | None] | None = None
+    held: Callable[[], bool] = lambda: False  # its slots are missed meanwhile
 
 
 class Watermarks(Protocol):
@@ -61,13 +62,20 @@ class Clockwork:
             await self._take_on(jobs)
             due = [(slot, key) for key, job in jobs.items() if (slot := job.next_slot(self._last[key]))]
             heapq.heapify(due)
+            waiting: list[tuple[datetime, str]] = []  # due, and held
             self._latest = max(self._last.values(), default=now())
             while self._view.organisation is organisation and self._latest < now() + SET_BACK:
                 self._changed.clear()
                 if not due or due[0][0] > now():
-                    await self._wait(due[0][0] if due else None)
+                    if released := [each for each in waiting if not jobs[each[1]].held()]:
+                        waiting, due = list({*waiting} - {*released}), sorted(due + released)
+                    else:
+                        await self._wait(due[0][0] if due else None)
                     continue
                 slot, key = heapq.heappop(due)
+                if jobs[key].held():
+                    waiting.append((slot, key))
+                    continue
                 await self._fire(jobs[key], slot)
                 if following := jobs[key].next_slot(self._last[key]):
                     heapq.heappush(due, (following, key))

@@ -27,8 +27,10 @@ from anima.schemas.work import CRON_PREFIX, HEARTBEAT_PREFIX, Ask, AskKind, Orig
 SURVEY_SECONDS = 0.5  # for which one look at the broker serves every heartbeat that is due
 
 
-def cron_job(key: str, schedule: str, zone: ZoneInfo, run: Callable[[datetime], Awaitable[None]]) -> Job:
-    return Job(key, partial(next_slot, schedule, zone=zone), run, partial(last_slot, schedule, zone=zone))
+def cron_job(
+    key: str, schedule: str, zone: ZoneInfo, run: Callable[[datetime], Awaitable[None]], held: Callable[[], bool] = bool
+) -> Job:
+    return Job(key, partial(next_slot, schedule, zone=zone), run, partial(last_slot, schedule, zone=zone), held)
 
 
 class Duties:
@@ -45,11 +47,15 @@ class Duties:
         for anima, member in organisation.animas.items():
             for line in member.cron:
                 key = derive_id(anima, line, organisation.timezone)
-                yield cron_job(key, line.schedule, self._view.zone, partial(self._send, anima, "cron", key, line.task))
+                run = partial(self._send, anima, "cron", key, line.task)
+                yield cron_job(key, line.schedule, self._view.zone, run, partial(self._is_paused, anima))
             if heartbeat := member.heartbeat:
                 key = derive_id(anima, "heartbeat")
                 beats = partial(next_beat, anima, heartbeat, organisation.zone)
                 yield Job(key, beats, partial(self._beat, anima, heartbeat))
+
+    def _is_paused(self, anima: str) -> bool:
+        return self._view.charter.is_paused(anima)
 
     async def _beat(self, anima: str, heartbeat: Heartbeat, slot: datetime) -> None:
         if self._view.charter.is_paused(anima):

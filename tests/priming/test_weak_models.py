@@ -1,11 +1,9 @@
 import pytest
 
-from anima.mind.individual.reporting import without_inventions
 from anima.mind.priming.heading import heading_of
-from anima.schemas.dialogue import Said
 from anima.schemas.requests.projector import Material
 from support.core import ask, briefing, moment
-from support.memories import composed, hit, turn
+from support.memories import composed, hit
 
 
 def on(mode, window):
@@ -56,20 +54,3 @@ def test_other_models_get_every_line_and_no_hint(at):
 def test_it_is_told_when_a_tool_is_called_for(asked, material, tools, hint):
     weak, usual = (heading_of(asked, material, tools, at) for at in (WEAK, on("A", 4096)))
     assert hint in weak if hint else weak == usual
-
-
-@pytest.mark.parametrize(
-    ("kind", "said", "reported"),
-    [
-        ("delegation", "Bay 7 costs 1200 and has 10 staff.", "The rent is 1,200 dollars."),
-        ("delegation", "Bay 7 costs 1200.", None),
-        ("delegation", "Perhaps 10 staff.", None),
-        ("chat", "Bay 7 costs 1200 and has 10 staff.", None),
-    ],
-)
-def test_its_report_passes_on_no_figure_that_it_made_up_beside_a_real_one(kind, said, reported):
-    asked, known = (
-        turn(ask(text="What of bay 7?", kind=kind)),
-        [hit("The rent is 1,200 dollars."), hit("It has 3 doors.")],
-    )
-    assert without_inventions(Said(said), asked, known) == Said(reported or said)

@@ -4,13 +4,13 @@ import asyncio
 import json
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from threading import Event, Thread
 
 import pytest
 
 from anima.adapters.broker.client import Client
 from anima.schemas.requests.keeper import Rest
-from support.model_server import ModelServer, call
+from support.model_server import ModelServer, Reply, call
 from support.organisation import Organisation, eventually
 from support.play import Hold, logged, play
 
@@ -94,6 +94,48 @@ async def test_an_anima_that_is_never_idle_still_gives_others_their_turn(org, mo
     assert (await org.task("ren", "my turn"))["status"] == "done"
     served.set()
     assert await flood == ["done"] * 6
+
+
+async def test_a_long_queue_of_chats_does_not_keep_the_process_from_another(org, model):
+    served = Event()
+
+    def slowly(asked):
+        served.wait(0.5)
+        return "ok"
+
+    model.script = slowly
+    ids = [await org.send("sakura", "more", lane="chat") for _ in range(60)]
+    await eventually(lambda: model.about("more"))
+
+    assert (await org.task("ren", "my turn"))["status"] == "done"
+    assert await org.stored_result(ids[-1]) is None
+    served.set()
+    assert [(await org.result(id))["status"] for id in ids] == ["done"] * 60
+
+
+async def test_waiting_for_a_model_that_is_down_holds_no_process(org, model):
+    dead = ModelServer(lambda asked: Reply("overloaded", status=503))
+    org.file["models"]["dead"], org.file["animas"]["ren"]["model"] = dead.spec(), "dead"
+    model.script = play({})
+    await org.apply()
+    ids = [await org.send("ren", f"waits {number}") for number in range(5)]  # more than it has slots for
+    await eventually(lambda: dead.asked)
+
+    assert (await org.task("sakura", "healthy"))["text"] == "did healthy"
+    await all_dormant(org)
+    commits, probes = len(await org.events("ren")), len(dead.asked)
+    await eventually(lambda: len(dead.asked) > probes)
+    assert len(await org.events("ren")) == commits
+    assert {each["state"] for each in (await org.presence("ren"))["tasks"]} == {"waiting for a model"}
+
+    dead.script = play({})
+    results = [await org.result(id) for id in ids]
+    assert [(each["text"], each["usage"]["total_tokens"]) for each in results] == [
+        (f"did waits {number}", 110) for number in range(5)
+    ]
+    del org.file["models"]["dead"], org.file["animas"]["ren"]["model"]
+    await org.apply()
+    dead.close()
 
 
 async def test_an_anima_in_a_long_turn_takes_mail_again_once_nobody_wants_its_process(org, model):

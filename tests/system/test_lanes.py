@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from support.model_server import call
+from support.model_server import Reply, call
 from support.organisation import eventually
 from support.play import Hold, logged, place, play, retire_all
 
@@ -75,3 +75,31 @@ async def test_a_heartbeat_plans_on_the_background_model_and_an_idle_one_wakes_n
     await logged(org, busy, "reports_joined", len(await org.events(busy, "reports_joined")) + 3)
     assert [each["ask"]["kind"] for each in await org.events(idle, "turn_opened")] == ["task", "heartbeat"]
     await retire_all(org)
+
+
+async def test_one_senders_flood_does_not_hold_up_another(org, model):
+    ren, first = await org.hire(ren={}), Hold()
+    model.script = play({"flood 0": [first]})
+    for number in range(400):
+        await org.send(ren, f"flood {number}", lane="chat", sender="ann")
+    await first.reached()
+
+    assert (await org.chat(ren, "just one", sender="bob"))["text"] == "did just one"
+    first.release()
+    await eventually(lambda: model.about("flood 20"))
+    assert [asked.text for asked in model.asked if asked.text != "just one"][:21] == [f"flood {n}" for n in range(21)]
+    await retire_all(org)
+
+
+async def test_a_reply_that_runs_out_of_room_is_asked_for_again_with_more_or_fails_with_the_cause(org, model):
+    org.file["models"] |= {"main": model.spec(context_window=200_000), "capped": model.spec(max_tokens=50)}
+    ren, mio = await org.hire(ren={}, mio={"model": "capped"})
+    cut = Reply("It begins", finish="length")
+    model.script = lambda asked: "Whole." if asked.text == "long" and len(model.about("long")) > 1 else cut
+
+    done, endless, capped = await org.task(ren, "long"), await org.task(ren, "endless"), await org.task(mio, "capped")
+    assert (done["status"], done["text"], done["usage"]["total_tokens"]) == ("done", "Whole.", 220)
+    first, second = (asked.body["max_tokens"] for asked in model.about("long"))
+    assert second > first
+    assert [(each["status"], each["text"]) for each in (endless, capped)] == [("failed", "")] * 2
+    assert (len(model.about("capped")), capped["usage"]["total_tokens"], "50" in capped["error"]) == (1, 110, True)

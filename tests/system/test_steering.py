@@ -2,9 +2,12 @@
 
 from datetime import UTC, datetime, timedelta
 
+from anima.adapters.broker.client import Client
+from anima.adapters.broker.work.stories import Reader
 from support.model_server import Reply, call
 from support.organisation import eventually
-from support.play import Hold, logged, play
+from support.play import Hold, logged, play, retire_all
+from support.web import Web
 
 
 async def test_work_waits_for_a_model_that_is_down_until_its_deadline_and_can_be_retried(org, model):
@@ -100,3 +103,70 @@ async def test_a_bad_file_changes_nothing(org, model):
 
     assert await org.stored("LOG", "log._org") == log
     assert (await org.task(ren, "still here"))["status"] == "done"
+
+
+async def test_pause_holds_the_chats_that_are_queued_in_a_thread_and_cron_slots_become_one_run(org, model):
+    first = Hold()
+    model.script = play({"first": [first]})
+    ren, clock = await org.hire(ren={}, clock={"cron": [{"schedule": "* * * * * *", "task": "tick"}]})
+    ids = [await org.send(ren, text, lane="chat") for text in ("first", "second", "third")]
+    await logged(org, ren, "turn_opened", 3)
+    await org.cli("pause", ren)
+    org.file["animas"][ren]["cron"] = [{"schedule": "* * * * * *", "task": "job"}]
+    await org.apply()
+    first.release()
+    assert (await org.result(ids[0]))["status"] == "done"
+    await logged(org, clock, "turn_closed", len(await org.events(clock, "turn_closed")) + 3)
+    assert not model.about("second")
+
+    resumed = datetime.now(UTC)
+    await org.cli("resume", ren)
+    assert [(await org.result(id))["text"] for id in ids[1:]] == ["did second", "did third"]
+    opened = await logged(org, ren, "turn_opened", 6)
+    slots = [datetime.fromisoformat(each["ask"]["at"]) for each in opened if each["ask"]["kind"] == "cron"]
+    assert len([slot for slot in slots if slot < resumed]) <= 1
+    await retire_all(org)
+
+
+async def test_an_id_belongs_to_one_anima_and_a_task_cancelled_in_the_inbox_has_one_result(org, model):
+    ren, mio = await org.hire(ren={}, mio={})
+    model.script = play({})
+    assert (await org.task("nobody", "hello", id="same"))["status"] == "rejected"
+    assert (await org.cli("task", ren, "first", "--id", "same"))["text"] == "did first"
+    await org.send(mio, "second", id="same")
+    await org.send(mio, " ", id="same")
+    await org.send("nobody", "third", id="same")
+
+    async def noticed():
+        return [len(await org.notices(each)) for each in (mio, ren)] == [2, 1]
+
+    await eventually(noticed)
+    assert any(ren in notice["text"] and notice["task"] == "same" for notice in await org.notices(mio))
+    assert f"given to {ren}" in await org.refusal("task", mio, "second", "--id", "same")
+    assert ren in (await Web(org).post(f"animas/{mio}/tasks", {"id": "same", "text": "second"}, 409))["error"]
+    assert [each["text"] for each in await org.stored("RESULTS", "result.same")] == ["", "did first"]
+
+    await org.cli("pause", ren)
+    await org.send(ren, "weekly for ren", id="weekly")
+    assert (await org.presence(ren))["waiting"] == 1
+    await org.send(mio, "weekly for mio", id="weekly")
+    assert await org.cli("cancel", "weekly") == {"id": "weekly", "anima": ren, "status": "cancelled"}
+    await org.cli("resume", ren)
+    await org.task(ren, "after")
+    assert [each["status"] for each in await org.stored("RESULTS", "result.weekly")] == ["cancelled"]
+    assert not model.about("weekly for mio")
+
+
+async def test_the_subtasks_of_a_cancelled_task_are_cancelled_even_if_they_never_began(org, model):
+    ren, part = await org.hire(ren={}), Hold()
+    graph = [{"id": "a", "text": "part"}, {"id": "b", "text": "later", "after": ["a"]}]
+    model.script = play({"whole": [call("submit_tasks", tasks=graph), "waiting"], "part": [part]})
+    id = await org.send(ren, "whole")
+    await part.reached()
+    await org.cli("cancel", id)
+    part.release()
+
+    client = await Client.connect(org.access["NATS_URL"], org.name)
+    story = await Reader(client).story(ren, id)
+    await client.close()
+    assert [task.state for task in story.tasks] == ["cancelled"] * 3

@@ -70,4 +70,6 @@ def _not_begun(turn: Turn) -> Iterator[OpenTask]:
 
 
 def _state(turn: Turn) -> str:
+    if turn.stall:
+        return "waiting for a model"
     return {"asking": "waiting for a human", "waiting": "waiting for reports"}.get(turn.phase, turn.phase)

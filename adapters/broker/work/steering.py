@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Collection
 from contextlib import suppress
 from datetime import datetime
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -11,12 +12,19 @@ from msgspec.structs import replace
 from anima.adapters.broker.client import Client
 from anima.adapters.broker.work.board import Board
 from anima.events import submissions
+from anima.mind.ports import Delivery
 from anima.schemas.api import Cancelled
 from anima.schemas.base import derive_id
-from anima.schemas.control import Answer, Cancel, Letter
+from anima.schemas.control import Answer, Cancel, Letter, Receipt
 from anima.schemas.errors import AnimaError, UnknownError
 from anima.schemas.requests.projector import FailedSince, Seen
 from anima.schemas.work import LANES, MAX_TEXT_BYTES, Ask, Notice
+
+
+class Found(NamedTuple):
+    anima: str
+    ask: Ask
+    delivery: Delivery | None = None  # if it is still in the inbox
 
 
 async def answer(client: Client, board: Board, given: Answer) -> Notice:
@@ -37,8 +45,8 @@ async def cancel(client: Client, board: Board, id: str, by: str) -> Cancelled:
         if talking := await _end_conversations(client, board, id, by):
             return Cancelled(id, talking[0], "cancelled")
         raise UnknownError(f"No open task has the id {id}: it has ended, or never was.")
-    anima, ask = found
-    receipt = await client.command(anima, Cancel(ask, by))
+    anima = found.anima
+    receipt = await _cancel(client, found, by)
     await _end_conversations(client, board, id, by)
     seen = await client.ask(Seen(anima, receipt.position, id=id))
     return Cancelled(id, anima, seen.result.status if seen and seen.result else "cancelled")
@@ -64,9 +72,16 @@ async def retry(client: Client, name: str | None, since: datetime) -> list[str]:
     return retried
 
 
-async def _among_open(board: Board, id: str) -> tuple[str, Ask] | None:
+async def _cancel(client: Client, found: Found, by: str) -> Receipt:
+    receipt = await client.command(found.anima, Cancel(found.ask, by))
+    if found.delivery:
+        await client.mailroom.remove(found.delivery)
+    return receipt
+
+
+async def _among_open(board: Board, id: str) -> Found | None:
     turns = await board.turns()
-    if found := next(((anima, turn.ask) for anima, turn in turns if turn.id == id), None):
+    if found := next((Found(anima, turn.ask) for anima, turn in turns if turn.id == id), None):
         return found
     for _, turn in turns:
         if any(work.ask.id == id and work.ask.kind == "subtask" for work in turn.unreported):
@@ -79,26 +94,28 @@ async def _end_conversations(client: Client, board: Board, root: str, by: str) -
     ended: dict[str, str] = {}
     while True:
         work = [each async for each in _waiting(client, ("inbox",))]
-        work += [(anima, turn.ask) for anima, turn in await board.turns()]
+        work += [Found(anima, turn.ask) for anima, turn in await board.turns()]
         left = {
-            ask.id: (anima, ask)
-            for anima, ask in work
-            if ask.kind == "message" and ask.origin.root == root and ask.id not in ended
+            each.ask.id: each
+            for each in work
+            if each.ask.kind == "message" and each.ask.origin.root == root and each.ask.id not in ended
         }
         if not left:
             return list(ended.values())
-        await asyncio.gather(*(client.command(anima, Cancel(ask, by)) for anima, ask in left.values()))
-        ended |= {id: anima for id, (anima, _) in left.items()}
+        await asyncio.gather(*(_cancel(client, each, by) for each in left.values()))
+        ended |= {id: each.anima for id, each in left.items()}
 
 
-async def _in_inbox(client: Client, id: str) -> tuple[str, Ask] | None:
-    async for anima, ask in _waiting(client, LANES.values()):
-        if ask.id == id:
-            return anima, ask
+async def _in_inbox(client: Client, id: str) -> Found | None:
+    """Work for another Anima than the id's holder is yet to be refused, and is not what is meant."""
+    holder = await client.post.holder(id)
+    async for found in _waiting(client, LANES.values()):
+        if found.ask.id == id and holder in (None, found.anima):
+            return found
     return None
 
 
-async def _waiting(client: Client, trays: Collection[str]) -> AsyncIterator[tuple[str, Ask]]:
+async def _waiting(client: Client, trays: Collection[str]) -> AsyncIterator[Found]:
     organisation = (await client.charter()).organisation
     for tray, anima in await client.mailroom.waiting():
         if tray not in trays or anima not in organisation.animas:
@@ -112,4 +129,4 @@ async def _waiting(client: Client, trays: Collection[str]) -> AsyncIterator[tupl
                     else msgspec.json.decode(published.data, type=Ask)
                 )
                 if isinstance(ask, Ask):
-                    yield anima, ask
+                    yield Found(anima, ask, delivery)

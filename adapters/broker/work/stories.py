@@ -78,12 +78,14 @@ class Reader:
             tasks.append(_with_state(work, told))
             exchanges += [(each.sequence, said) for each in told for said in _exchanges(work, each)]
             reports = {report.id: report.status for report in _reports(told)}
+            ended = any(isinstance(each.event, e.TurnClosed) for each in told)
             for _, _, event in told:
                 if isinstance(event, e.MessageSent | e.WorkAssigned) and len(turns) < STORY_TURNS:
+                    called_off = ended and isinstance(event, e.WorkAssigned)
                     caused = replace(
                         _work(event.to, event.ask),
                         after=getattr(event, "after", ()),
-                        state=reports.get(event.ask.id, "queued"),
+                        state=reports.get(event.ask.id, "cancelled" if called_off else "queued"),
                     )
                     turns.append((caused, await self._turn(event.to, event.ask.id)))
         exchanges.sort(key=lambda each: each[0])

@@ -1,0 +1,74 @@
+"""Which Anima has a task's id, and the result under it. Results go by id alone, so two Animas cannot share one."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+import msgspec
+from nats.js import api
+from nats.js.errors import APIError, NotFoundError
+
+from anima.adapters.broker.connection import Broker
+from anima.adapters.broker.log import WRONG_LAST_SEQUENCE
+from anima.schemas.subjects import Stream
+from anima.schemas.work import Result
+
+
+async def stored_result(broker: Broker, id: str) -> Result | None:
+    """A rejection does not count once a corrected message has claimed its id."""
+    if not (stored := await _last(broker, "RESULTS", "result", id)):
+        return None
+    result = _decode(stored)
+    outdated = result.status == "rejected" and _is_later(await _last(broker, "IDS", "id", id), stored)
+    return None if outdated else result
+
+
+async def holder(broker: Broker, id: str) -> str | None:
+    return (await _look_up(broker, id))[0]
+
+
+async def claim(broker: Broker, id: str, anima: str) -> str:
+    """Gives the id to this Anima if it is free. The answer is who has it then."""
+
+    async def write(after: int) -> bool:
+        headers = {api.Header.EXPECTED_LAST_SUBJECT_SEQUENCE.value: str(after)}
+        try:
+            await broker.jetstream.publish(broker.subjects.of("id", id), anima.encode(), headers=headers)
+        except APIError as error:
+            if error.err_code not in WRONG_LAST_SEQUENCE:
+                raise
+            return False
+        return True
+
+    while True:
+        held_by, sequence = await _look_up(broker, id)
+        if held_by:
+            return held_by
+        if await broker.persist(partial(write, sequence), f"claim the id {id}"):
+            return anima
+
+
+async def _look_up(broker: Broker, id: str) -> tuple[str | None, int]:
+    """The holder, and the sequence of the last claim. A rejection frees the id."""
+    claimed, stored = await asyncio.gather(_last(broker, "IDS", "id", id), _last(broker, "RESULTS", "result", id))
+    sequence = (claimed and claimed.seq) or 0
+    if stored and (result := _decode(stored)).status != "rejected":
+        return result.anima, sequence
+    return ((claimed.data or b"").decode() if claimed and _is_later(claimed, stored) else None), sequence
+
+
+def _is_later(one: api.RawStreamMsg | None, other: api.RawStreamMsg | None) -> bool:
+    return bool(one and one.time and not (other and other.time and other.time >= one.time))
+
+
+def _decode(stored: api.RawStreamMsg) -> Result:
+    return msgspec.json.decode(stored.data or b"", type=Result)
+
+
+async def _last(broker: Broker, stream: Stream, kind: str, id: str) -> api.RawStreamMsg | None:
+    async def get() -> api.RawStreamMsg | None:
+        with suppress(NotFoundError):
+            return await broker.jetstream.get_last_msg(broker.subjects.stream(stream), broker.subjects.of(kind, id))
+        return None
+
+    return await broker.persist(get, f"look for {id}")

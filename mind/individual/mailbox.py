@@ -1,0 +1,70 @@
+"""One lane's mail. It is read ahead, so that a sender who floods the lane does not hold up the next."""
+
+from contextlib import suppress
+
+import msgspec
+
+from anima.events import lanes, submissions
+from anima.events.backlog import Backlog, Waiting
+from anima.mind.individual.writer import Writer
+from anima.mind.ports import Delivery, Inbox
+from anima.schemas.control import Mail
+from anima.schemas.subjects import Lane
+from anima.schemas.work import Ask, Result
+
+_decode_mail = msgspec.json.Decoder(Mail).decode
+
+
+def open_mail(delivery: Delivery, writer: Writer) -> Mail | Result:
+    """A result is the rejection of what cannot be worked on."""
+    if delivery.public:
+        return submissions.read(delivery.published, writer.briefing.organisation)
+    mail: Mail = _decode_mail(delivery.published.data)
+    return mail
+
+
+class Mailbox:
+    """It keeps no text of mail that waits: a backlog may be large, and its messages may be cancelled meanwhile."""
+
+    def __init__(self, lane: Lane, inbox: Inbox, writer: Writer) -> None:
+        self._lane = lane
+        self._inbox = inbox
+        self._writer = writer
+        self._backlog = Backlog()
+        self._tokens: dict[int, object] = {}  # of the latest delivery of each message that waits
+        self._fresh: Delivery | None = None  # the one that is about to be taken
+
+    async def read_ahead(self) -> None:
+        while True:
+            delivery = await self._inbox.take(self._lane)
+            sequence = delivery.published.sequence
+            if sequence not in self._tokens:
+                self._backlog.add(waiting := self._describe(delivery))
+                if not self._tokens and self._next() == waiting:
+                    self._fresh = delivery
+            self._tokens[sequence] = delivery.token
+            self._writer.changed()
+
+    async def take(self) -> Delivery | None:
+        """None if the message has left the inbox."""
+        await self._writer.until(self._next)
+        waiting, fresh, self._fresh = self._next(), self._fresh, None
+        assert waiting
+        self._backlog.remove(waiting)
+        token = self._tokens.pop(waiting.sequence)
+        if fresh and fresh.published.sequence == waiting.sequence:
+            return fresh._replace(token=token)
+        return await self._inbox.fetch(waiting.sequence, token)
+
+    def _next(self) -> Waiting | None:
+        writer, state, limits = self._writer, self._writer.state, self._writer.settings.limits
+        held = writer.closing or writer.briefing.paused or writer.briefing.retired
+        if not self._backlog or held or not lanes.has_room(state, self._lane, limits):
+            return None
+        return self._backlog.next(lanes.welcome_senders(state, self._lane, limits), lanes.free_threads(state))
+
+    def _describe(self, delivery: Delivery) -> Waiting:
+        with suppress(msgspec.DecodeError, RecursionError):
+            if isinstance(mail := open_mail(delivery, self._writer), Ask):
+                return Waiting(delivery.published.sequence, mail.on_behalf_of, mail.thread)
+        return Waiting(delivery.published.sequence, "", None)

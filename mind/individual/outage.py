@@ -1,0 +1,87 @@
+"""Calls a turn's model, and waits for one that is down for as long as the Anima has a process."""
+
+import asyncio
+from contextlib import suppress
+from datetime import datetime
+
+from anima.events.state import Turn
+from anima.mind.drafts import audience
+from anima.mind.individual.writer import Writer
+from anima.mind.ports import Post, Services
+from anima.observability.turn_spans import trace_model_call
+from anima.schemas.base import derive_id, now
+from anima.schemas.briefing import Chain
+from anima.schemas.dialogue import Prompt
+from anima.schemas.durations import span
+from anima.schemas.errors import InterruptedRequestError, UnavailableError
+from anima.schemas.events import TurnStalled
+from anima.schemas.requests.inference import Complete, Completion, Failure
+from anima.schemas.work import Notice
+
+LONGEST_PAUSE = 5.0
+
+
+class PatientCaller:
+    def __init__(self, writer: Writer, post: Post, services: Services) -> None:
+        self.waiting: set[str] = set()  # turns whose model was down at the last try
+        self._writer = writer
+        self._post = post
+        self._services = services
+        self._told_of: set[Chain] = set()  # those that are down, once a notice has said so
+
+    async def complete(self, turn: Turn, prompt: Prompt) -> Completion | Failure | TurnStalled:
+        """If the turn has a deadline, the core ends the wait there."""
+        try:
+            return await self._persist(turn, prompt)
+        finally:
+            self.waiting.discard(turn.id)
+            self._writer.changed()
+
+    async def _persist(self, turn: Turn, prompt: Prompt) -> Completion | Failure | TurnStalled:
+        writer, settings, pause = self._writer, self._writer.settings.inference, 0.1
+        since = turn.stall.since if turn.stall else now()
+        notice_at, give_up_at = since + span(settings.notice_after), since + span(settings.patience)
+        if turn.stall and turn.stall.told:
+            self._told_of.add(writer.briefing.chain(turn.ask.lane))
+        while True:
+            began, chain = now(), writer.briefing.chain(turn.ask.lane)
+            answer = await self._ask(Complete(chain, prompt, turn.ask.lane, audience(turn, writer.briefing)))
+            patient = turn.ask.deadline or now() < give_up_at
+            if not (isinstance(answer, Failure) and answer.kind == "down" and patient):
+                self._told_of.discard(chain)
+                trace_model_call(turn, writer.moment(), began, chain, prompt, answer)
+                return answer
+            if chain not in self._told_of and now() >= notice_at:
+                self._told_of.add(chain)
+                await self._tell_of_outage(turn, answer)
+            told, pause = chain in self._told_of, min(pause * 2, LONGEST_PAUSE)
+            times = [notice_at] * (not told) + [give_up_at] * (not turn.ask.deadline)
+            await self._pause(turn, chain, max(pause, answer.retry_after), due := min(times, default=None))
+            if writer.closing:
+                return TurnStalled(turn.id, since, due, told)
+
+    async def _ask(self, request: Complete) -> Completion | Failure:
+        try:
+            return await self._services.ask(request)
+        except InterruptedRequestError:
+            raise
+        except UnavailableError as error:
+            return Failure("down", str(error))
+
+    async def _pause(self, turn: Turn, chain: Chain, seconds: float, due: datetime | None) -> None:
+        writer = self._writer
+        self.waiting.add(turn.id)
+        writer.stalled.add(turn.id)
+        writer.changed()
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(seconds, (due - now()).total_seconds()) if due else seconds):
+                    await writer.until(lambda: writer.closing or writer.briefing.chain(turn.ask.lane) != chain)
+        finally:
+            writer.stalled.discard(turn.id)
+
+    async def _tell_of_outage(self, turn: Turn, failure: Failure) -> None:
+        anima = self._writer.briefing.name
+        id, text = derive_id(anima, turn.id, "outage"), f"Work waits for a model that is down. {failure.error}"
+        notice = Notice(id=id, anima=anima, kind="failure", text=text, at=now(), task=turn.ask.origin.root)
+        await self._post.send(id, notice)
