@@ -71,14 +71,25 @@ def _affordable(state: State, chain: Chain, tokens: int, moment: Moment) -> int:
 
 
 def _largest_prompt(turn: Turn, moment: Moment) -> int:
-    briefing, priming, ask = moment.briefing, moment.settings.priming, turn.ask
-    primed = priming.request
-    if ask.kind == "heartbeat":
-        primed = int(priming.heartbeat_share * briefing.background.window)
+    briefing = moment.briefing
     return (
         FRAME_TOKENS
-        + max(MCP_SERVER_TOKENS, briefing.chain(ask.lane).window // 4) * len(briefing.member.tools.mcp)
-        + sum(map(count, (briefing.organisation.vision, briefing.member.identity, ask.attached, ask.text)))
+        + max(MCP_SERVER_TOKENS, briefing.chain(turn.ask.lane).window // 4) * len(briefing.member.tools.mcp)
+        + count(briefing.organisation.vision)
+        + count(briefing.member.identity)
+        + largest_content(turn, moment)
+    )
+
+
+def largest_content(turn: Turn, moment: Moment) -> int:
+    """The most that a turn's own words and its priming take of a prompt."""
+    priming, ask = moment.settings.priming, turn.ask
+    primed = priming.request
+    if ask.kind == "heartbeat":
+        primed = int(priming.heartbeat_share * moment.briefing.background.window)
+    return (
+        count(ask.attached)
+        + count(ask.text)
         + priming.snapshot
         + priming.important
         + primed

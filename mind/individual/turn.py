@@ -82,9 +82,9 @@ class Performer:
                 return Postponed(answer)
             if (failure := answer).kind != "too_long":
                 break
-        # If it was the window or the budget that set the limit, to ask for more room would not raise it.
-        room = composed.prompt.max_tokens
-        if failure.kind == "cut" and chain.reply_tokens(turn.cuts) == room < chain.reply_tokens(turn.cuts + 1):
+        wanted = chain.reply_tokens(turn.cuts)
+        window_is_full = composed.prompt.max_tokens < wanted and allowed >= chain.window
+        if failure.kind == "cut" and wanted < chain.most_tokens and not window_is_full:
             return Postponed(ReplyCut(turn.id), failure.usage)
         if failure.kind == "timeout":
             return self._timed_out(turn, failure)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from anima.events.spend import largest_content
 from anima.events.state import Moment, State, Turn
 from anima.events.tokens import STEP_TOKENS, count, count_steps
 from anima.events.turns import episode
@@ -53,7 +54,7 @@ def compose(
 
     settings, fixed = moment.settings.priming, count(identity) + tools_size
     free = window - fixed - count(heading) - 3 * STEP_TOKENS
-    max_tokens = min(chain.reply_tokens(turn.cuts), free // 2)
+    max_tokens = min(chain.reply_tokens(turn.cuts), max(free // 2, free - largest_content(turn, moment)))
     room = free - max_tokens
     if room < SMALLEST_ROOM:
         raise DoesNotFitError(

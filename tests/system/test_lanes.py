@@ -100,6 +100,6 @@ async def test_a_reply_that_runs_out_of_room_is_asked_for_again_with_more_or_fai
     done, endless, capped = await org.task(ren, "long"), await org.task(ren, "endless"), await org.task(mio, "capped")
     assert (done["status"], done["text"], done["usage"]["total_tokens"]) == ("done", "Whole.", 220)
     first, second = (asked.body["max_tokens"] for asked in model.about("long"))
-    assert second > first
+    assert (first, second) == (32_768, 65_536)
     assert [(each["status"], each["text"]) for each in (endless, capped)] == [("failed", "")] * 2
     assert (len(model.about("capped")), capped["usage"]["total_tokens"], "50" in capped["error"]) == (1, 110, True)
