@@ -19,7 +19,6 @@ class Turn(Reply):
     cached: int = 40  # of the prompt's tokens
     stop: str | None = None  # "length" or "refusal"
     code: str | None = None  # of an error, such as insufficient_quota
-    headers: dict = field(default_factory=dict)  # of an error, such as Retry-After
 
 
 @dataclass
@@ -139,11 +138,7 @@ class Vendor(ModelServer):
 
     def turn(self, asked):
         reply = self.script(asked)
-        return Turn(reply) if isinstance(reply, str) else Turn(**_known(vars(reply)))
-
-
-def _known(fields):
-    return {name: value for name, value in fields.items() if name in Turn.__dataclass_fields__}
+        return Turn(reply) if isinstance(reply, str) else Turn(**vars(reply))
 
 
 def _answer(turn, limit):
@@ -183,18 +178,13 @@ class _Handler(JsonHandler):
         return self._stream(wire, answer) if wire.streams else self.answer(200, wire.whole(answer))
 
     def _refuse(self, wire, refusal):
-        body = json.dumps(wire.error(refusal)).encode()
-        self._begin(refusal.status, {"Content-Type": "application/json", "Content-Length": len(body)} | refusal.headers)
-        self.wfile.write(body)
+        self.answer(refusal.status, wire.error(refusal), refusal.headers)
 
     def _stream(self, wire, answer):
-        self._begin(200, {"Content-Type": wire.stream_type, "Connection": "close"})
+        self.send_response(200)
+        self.send_header("Content-Type", wire.stream_type)
+        self.send_header("Connection", "close")
+        self.end_headers()
         for event in wire.events(answer):
             self.wfile.write(wire.frame(event).encode())
             self.wfile.flush()
-
-    def _begin(self, status, headers):
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, str(value))
-        self.end_headers()
