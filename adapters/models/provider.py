@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 litellm.disable_hf_tokenizer_download = True
 litellm.suppress_debug_info = True
 
+VLLM_ADDRESS = "http://localhost:8000/v1"  # its own default
 _NONSENSE = (ValueError, TypeError, LookupError)  # from reading a body that is no reply
 _FAILURES = (openai.OpenAIError, BaseLLMException, httpx.HTTPError, httpx2.HTTPError, ImportError, *_NONSENSE)
 _KEYED = ("openai", "anthropic", "groq", "mistral", "deepseek", "openrouter", "xai")
@@ -121,13 +122,16 @@ class LiteLlmProvider:
                 raise CallError("refused", str(error)) from error
             return {"model": "hosted_vllm/local", "api_base": server.api_base, "api_key": server.api_key}
         name = f"ollama_chat/{route.name}" if route.provider == "ollama_chat" else spec.model
+        target = {"model": name, "api_base": spec.api_base}
+        if route.provider == "hosted_vllm" and not spec.api_base:  # LiteLLM would send the prompt to OpenAI
+            target["api_base"] = os.environ.get("HOSTED_VLLM_API_BASE") or VLLM_ADDRESS
         if spec.api_key_env:
             if not os.environ.get(spec.api_key_env):
                 raise CallError("refused", f"{title(model)} needs its key in {spec.api_key_env}, which is not set.")
-            return {"model": name, "api_base": spec.api_base, "api_key": os.environ[spec.api_key_env]}
+            return target | {"api_key": os.environ[spec.api_key_env]}
         if spec.api_base:
             # Without a stand-in, LiteLLM would send a vendor's key from the environment to this other server.
-            return {"model": name, "api_base": spec.api_base, "api_key": "none"}
+            return target | {"api_key": "none"}
         if "/" in spec.model and spec.model.partition("/")[0] in _KEYED and not os.environ.get(key_variable(model)):
             raise CallError("refused", f"{title(model)} needs its key in {key_variable(model)}, which is not set.")
-        return {"model": name}
+        return target
