@@ -1,5 +1,6 @@
 """All that one Anima knows of its organisation."""
 
+from datetime import date
 from zoneinfo import ZoneInfo
 
 from anima.schemas.base import Value
@@ -18,6 +19,16 @@ class ResolvedModel(Value, frozen=True, kw_only=True):
     most_tokens: int = 0  # to which `max_tokens` may be raised, for a reply that was cut short
     price: Price | None
     lacks: str | None = None  # why its program cannot run here
+    retires: date | None = None  # LiteLLM's `deprecation_date`
+    successor: str | None = None
+
+    def retirement(self, today: date) -> str | None:
+        """A warning, from a year ahead. Some vendors give every model a date as soon as it is out."""
+        if not self.retires or (self.retires - today).days > 365:
+            return None
+        tense = "will be" if self.retires > today else "was"
+        ending = f"The model {self.name} ({self.spec.model}) is deprecated: it {tense} retired on {self.retires}."
+        return f"{ending} Its successor is {self.successor}." if self.successor else ending
 
     @property
     def is_engine(self) -> bool:

@@ -1,6 +1,7 @@
 """Fills in what an organisation file leaves unsaid about a model."""
 
 import re
+from datetime import date
 from typing import Any
 
 import litellm
@@ -41,6 +42,8 @@ def describe(name: str, spec: Model) -> ResolvedModel:
         max_tokens=spec.max_tokens or usual,
         most_tokens=spec.max_tokens or min(most, window // 2),
         price=spec.price or _price(spec, known),
+        retires=_retires(known),
+        successor=known.get("successor_model"),
     )
 
 
@@ -67,6 +70,8 @@ def _run_by_program(name: str, spec: Model, mode: Mode) -> ResolvedModel:
         max_tokens=spec.max_tokens or min(PROGRAM_REPLY, window // 4, known.get("max_output_tokens") or PROGRAM_REPLY),
         price=spec.price or _price(spec, known),
         lacks=lack and f"The model {name} ({spec.model}) {lack}",
+        retires=_retires(known),
+        successor=known.get("successor_model"),
     )
 
 
@@ -88,6 +93,13 @@ def _listing(name: str, spec: Model) -> dict[str, Any]:
 def _mode(spec: Model, known: dict[str, Any]) -> Mode:
     no_tools = spec.local or _IGNORES_TOOLS.search(spec.model) or known.get("supports_function_calling") is False
     return spec.mode or ("B" if no_tools else "A")
+
+
+def _retires(known: dict[str, Any]) -> date | None:
+    try:
+        return date.fromisoformat(known.get("deprecation_date") or "")
+    except ValueError:
+        return None
 
 
 def _price(spec: Model, known: dict[str, Any]) -> Price | None:

@@ -2,9 +2,12 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from anima.adapters.local.chat_model import fetch_chat_model, needs_download
 from anima.adapters.models.catalogue import describe
 from anima.mind.inference import PROBE, CallError, Provider
+from anima.schemas.base import now
 from anima.schemas.briefing import ResolvedModel
 from anima.schemas.errors import AnimaError
 from anima.schemas.findings import Finding, ok, problem, warning
@@ -24,14 +27,19 @@ async def examine(provider: Provider, name: str, spec: Model) -> Finding:
             return ok("model", f"{title} is at {fetch_chat_model(spec.local)}.")
     except AnimaError as error:
         return problem("model", str(error), f"{correct}.")
+    finding = await _try(provider, model, title, correct)
+    if not (retirement := model.retirement(now().date())):
+        return finding
+    if finding.state == "ok":
+        return warning("model", retirement, f"Name a current model in models.{name}, and run `anima apply ORG.yaml`.")
+    return replace(finding, text=f"{finding.text} {retirement}")
+
+
+async def _try(provider: Provider, model: ResolvedModel, title: str, correct: str) -> Finding:
     if model.lacks:
         return problem("model", model.lacks, f"Provide that. Then run {RESTART}.")
     if model.is_engine:
         return ok("model", f"{title} has its program, and a key or a login, which only a turn can try.")
-    return await _probe(provider, model, title, correct)
-
-
-async def _probe(provider: Provider, model: ResolvedModel, title: str, correct: str) -> Finding:
     try:
         await provider.call(model, PROBE, SECONDS, None)
     except CallError as error:

@@ -118,6 +118,7 @@ class Registrar:
 
 def _warnings(organisation: Organisation, resolved: dict[str, ResolvedModel]) -> Iterator[str]:
     yield from (f"{each.lacks} Until then, {each.spec.fallback} answers." for each in resolved.values() if each.lacks)
+    yield from filter(None, (each.retirement(now().date()) for each in resolved.values()))
     budgeted = {
         model
         for member in organisation.animas.values()
