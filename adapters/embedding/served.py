@@ -8,6 +8,7 @@ from typing import Any
 import litellm
 import numpy as np
 
+from anima.adapters.models.errors import complaint_in
 from anima.mind.recall.embedder import Vectors
 from anima.schemas.errors import AnimaError, UnavailableError
 
@@ -70,8 +71,9 @@ class ServedEmbedder:
             ).data
         except Exception as error:  # LiteLLM passes on the errors of whichever client it used
             status = getattr(error, "status_code", 500)
-            cause = str(error).replace(self._api_key, "[key]") if self._api_key not in (None, "none") else str(error)
-            cause = cause.strip().partition("\n")[0][:300].rstrip(".")
+            cause = complaint_in(error).words or f"HTTP {status}"
+            cause = cause.replace(self._api_key, "[key]") if self._api_key not in (None, "none") else cause
+            cause = cause[:300].rstrip(".")
             if status < 500 and status not in (408, 429):
                 failure = _RefusedError if status in (400, 413, 422) else AnimaError
                 raise failure(f"{self._subject} refused the request: {cause}.") from error

@@ -1,9 +1,6 @@
 """Whether a reply is whole, or was cut short, refused or broken off."""
 
-from contextlib import suppress
 from typing import Any
-
-import msgspec
 
 from anima.adapters.models.errors import title
 from anima.mind.dialects import OVERLONG, is_overlong
@@ -26,9 +23,9 @@ _BROKEN = {
 }
 
 
-def check_ending(model: ResolvedModel, choice: Any, body: object, said: Said, usage: Usage, limit: int) -> None:
-    """Raises CallError. `body` is the server's own JSON where that is to be had, for what LiteLLM leaves out."""
-    name, raw = title(model), _object(body)
+def check_ending(model: ResolvedModel, choice: Any, raw: Json, said: Said, usage: Usage, limit: int) -> None:
+    """Raises CallError. `raw` is the server's own JSON where that is to be had, for what LiteLLM leaves out."""
+    name = title(model)
     reason = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
     reason = str(reason or raw.get("done_reason") or choice.finish_reason)
     if refusal := getattr(choice.message, "refusal", None) or _refusal_in(raw):
@@ -44,12 +41,6 @@ def check_ending(model: ResolvedModel, choice: Any, body: object, said: Said, us
         raise CallError("cut", f"{name} had its reply cut short: {cause}.", usage)
     if reason.lower() in _BROKEN:
         raise CallError("error", f"{name} broke off its reply ({reason}).", usage)
-
-
-def _object(body: object) -> Json:
-    with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
-        return msgspec.json.decode(body, type=Json) if isinstance(body, str) else {}
-    return {}
 
 
 def _refusal_in(raw: Json) -> str:

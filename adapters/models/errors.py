@@ -17,7 +17,7 @@ from anima.schemas.briefing import ResolvedModel
 LONGEST_WAIT = 86_400.0
 
 _TOO_LONG = re.compile(
-    "context (length|window|size|limit)|too many tokens|(prompt|input|request) is too long|input token count", re.I
+    "context (length|window|size|limit)|too many tokens|(?<!string )too long|input token count", re.I
 )
 _AWAY = re.compile("connection error|cannot connect|connection refused|overloaded", re.I)
 _BAD_KEY = re.compile("missing credentials|api key not valid|api key expired", re.I)

@@ -24,6 +24,7 @@ from anima.adapters.models.usage import usage_of
 from anima.mind import dialects
 from anima.mind.drafts import Drafter, began_in_thought, in_actions, outspoken
 from anima.mind.inference import CallError
+from anima.schemas.base import Json
 from anima.schemas.briefing import ResolvedModel
 from anima.schemas.dialogue import Call, Prompt
 from anima.schemas.errors import AnimaError
@@ -63,7 +64,7 @@ class LiteLlmProvider:
 
     async def _negotiate(
         self, model: ResolvedModel, route: Route, prompt: Prompt, target: dict[str, Any], drafter: Drafter | None
-    ) -> tuple[Any, object, Concessions]:
+    ) -> tuple[Any, Json, Concessions]:
         """A request that is refused for its form costs nothing, and is put in another."""
         conceded, tried = self._conceded.get(model) or known_of(route), []
         while True:
@@ -86,7 +87,7 @@ class LiteLlmProvider:
                 return response, books.body, conceded
 
     def _read(
-        self, model: ResolvedModel, prompt: Prompt, response: Any, body: object, conceded: Concessions
+        self, model: ResolvedModel, prompt: Prompt, response: Any, body: Json, conceded: Concessions
     ) -> Completion:
         choice = response.choices[0]
         message = choice.message
@@ -104,7 +105,7 @@ class LiteLlmProvider:
             model, choice, body, said, usage, min(prompt.max_tokens, conceded.most_tokens or prompt.max_tokens)
         )
         made = min(usage.completion_tokens, prompt.max_tokens)
-        return Completion(kept(said, message, model, made, conceded.no_reasoning), usage, model.name)
+        return Completion(kept(said, message, body, model, made, conceded.no_reasoning), usage, model.name)
 
     async def warm_up(self) -> None:
         """LiteLLM spends a second on imports in its first call. This one goes nowhere."""

@@ -27,13 +27,15 @@ class _Kept(Value, frozen=True):
     calls: dict[str, Json]  # by the id in the log. One that is too long or odd for other vendors has its own here
 
 
-def kept(said: Said, message: Any, model: ResolvedModel, made: int, afresh: bool) -> Said:
+def kept(said: Said, message: Any, raw: Json, model: ResolvedModel, made: int, afresh: bool) -> Said:
     """`made` is how many tokens the whole reply had. Vendors hide or sum up thinking, but count all of it."""
     if not (said.calls and message.tool_calls):
         return said
     given = message.model_dump(warnings=False)
     specific = given.get("provider_specific_fields") or {}
     fields = {key: value for key in _OF_MESSAGE if (value := given.get(key) or specific.get(key))}
+    if "reasoning_content" in fields and _was_inline(raw):
+        del fields["reasoning_content"]
     if more := {key: specific[key] for key in _OF_PROVIDER if specific.get(key)}:
         fields["provider_specific_fields"] = more
     calls, ids = dict[str, Json](), [call.get("id") for call in given["tool_calls"]]
@@ -92,6 +94,12 @@ def joined_details(pieces: Sequence[Json]) -> list[Json]:
         else:
             details.append(dict(piece))
     return details
+
+
+def _was_inline(raw: Json) -> bool:
+    """LiteLLM makes `reasoning_content` of a <think> block in the text, which no server asks to have back."""
+    message = (raw.get("choices") or [raw])[0].get("message")
+    return isinstance(message, dict) and not any(map(message.get, ("reasoning_content", "reasoning", "thinking")))
 
 
 def _author(model: ResolvedModel) -> str:

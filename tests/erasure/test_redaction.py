@@ -17,7 +17,7 @@ from anima.mind.priming.consequences import echoed
 from anima.schemas import events as e
 from anima.schemas.commit import Commit
 from anima.schemas.control import Answer, Letter
-from anima.schemas.dialogue import Said
+from anima.schemas.dialogue import Call, Reasoning, Said
 from anima.schemas.memory import Lineage, Memory
 from anima.schemas.sleep import Journal, JournalLine
 from anima.schemas.work import Notice
@@ -238,3 +238,19 @@ def test_their_words_go_from_what_a_front_end_sent_along_or_asked_a_title_for(se
     story.when(ask("t3", "Give this a title: desks", "chat", "lee", aside=True), thought("t3", "On desks"))
     left = msgspec.json.encode(left_of(*story.log))
     assert (b"narcolepsy" in left, b"And so?" in left, b"On desks" in left) == (False, sender == "lee", True)
+
+
+def test_reasoning_goes_once_the_anima_has_heard_the_person_since_nobody_can_read_what_it_repeats():
+    def reasoned(story, id):
+        story.when(ask(id, "What is new?", sender="lee"))
+        reply = Said("", (Call("c", "search_memory", "{}"),), Reasoning("main", "sealed", 1))
+        story.when(Thought(e.ModelReplied(id, reply), "main", USAGE))
+        return story.log
+
+    stream = [
+        ("sakura", reasoned(given(), "t1")),
+        ("ren", [said("k", SECRET, "kim")]),
+        ("ren", reasoned(given(), "t2")),
+    ]
+    replies = [reply.said for _, events in erase(stream)[0] for reply in only(events, e.ModelReplied)]
+    assert [(bool(each.reasoning), each.calls[0].arguments) for each in replies] == [(True, "{}"), (False, "{}")]

@@ -88,3 +88,11 @@ def test_streamed_details_are_joined_block_by_block():
     pieces = [text | {"text": "a"}, text | {"text": " b"}, text | {"signature": "s"}, text | {"text": "c"}]
     joined = [text | {"text": "a b", "signature": "s"}, text | {"text": "c"}, sealed, sealed]
     assert joined_details([*pieces, sealed, sealed]) == joined
+
+
+@pytest.mark.parametrize("name", ["hosted_vllm/scripted", "openai/scripted"])
+async def test_a_thought_in_the_text_is_not_kept_and_one_in_its_own_field_is(bench, name):
+    looks = call("look", at="a").calls
+    replies = iter([Reply("<think>Hm.</think>", looks), Reply(None, looks, more={"reasoning_content": "Hm."})])
+    _, model = bench.model("plain", lambda _: next(replies), name)
+    assert [bool((await bench.ask(model)).said.reasoning) for _ in range(2)] == [False, True]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from anima.events.tokens import STEP_TOKENS, clip, count, count_steps
 from anima.mind.dialects import tools_tokens
 from anima.mind.priming.composition import DoesNotFitError
-from anima.schemas.dialogue import Call, Heard, Returned, Said
+from anima.schemas.dialogue import Call, Heard, Reasoning, Returned, Said
 from support.core import ask, briefing
 from support.memories import composed, hit, memory, thread
 
@@ -99,3 +99,14 @@ def test_a_message_that_is_cut_keeps_both_ends_and_says_where_the_rest_is():
 def test_an_identity_too_long_for_the_window_is_named():
     with pytest.raises(DoesNotFitError, match="sakura leave no room in a window of 300"):
         composed(ask(), 300)
+
+
+def test_reasoning_is_kept_whole_or_left_out_from_the_oldest_and_no_call_is_lost_for_it():
+    thoughts = [Reasoning("main", f"thought {round} " * 2000, 6000) for round in range(4)]
+    steps = []
+    for round, thought in enumerate(thoughts):
+        steps += [Said("", (Call(f"c{round}", "search_memory", "{}"),), thought), Returned(f"c{round}", "Seen.")]
+    for window, left in ((200_000, thoughts), (20_000, [None, None, None, thoughts[3]]), (6000, [None] * 4)):
+        prompt = composed(ask(), window, tuple(steps)).prompt
+        assert [step.reasoning for step in prompt.steps if isinstance(step, Said)] == left
+        assert count_steps(prompt.steps) + prompt.max_tokens < window

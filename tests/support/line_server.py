@@ -25,6 +25,7 @@ class LineServer:
 
     def __init__(self):
         self.delivered, self.requests, self.trouble = [], [], deque()
+        self.out_of_pushes = False
         self.tokens, self.keys = {}, set()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.line = self
@@ -66,6 +67,8 @@ class _Handler(JsonHandler):
     def do_POST(self):
         line, body, way = self.server.line, self.body(), self.path.removeprefix("/v2/bot/message/")
         key, trouble = self.headers.get("X-Line-Retry-Key"), line.trouble.popleft() if line.trouble else None
+        if way == "push" and line.out_of_pushes:
+            return self.answer(429, {"message": "You have reached your monthly limit."})
         status = self._refusal(way, body, key) or trouble or 200
         line.requests.append((way, status, key))
         if status in (200, 500):
@@ -73,7 +76,7 @@ class _Handler(JsonHandler):
             line.keys.add(key)
             line.delivered += [(way, user, message["text"]) for message in body["messages"]]
         sent = {"sentMessages": [{"id": token_hex(6), "quoteToken": token_hex(8)} for _ in body["messages"]]}
-        self.answer(status, sent if status == 200 else {"message": "Refused"})
+        return self.answer(status, sent if status == 200 else {"message": "Refused"})
 
     def _refusal(self, way, body, key):
         line, messages = self.server.line, body.get("messages", [])

@@ -70,6 +70,11 @@ async def test_only_a_signed_message_from_a_listed_user_is_stored_and_it_is_answ
     await line.post(url, line.message(YU, "refused"))
     assert "LINE answered 403" in (await eventually(lambda: org.notices(ren)))[0]["text"]
 
+    line.out_of_pushes, model.script = True, lambda asked: f"Heard {asked.text}"
+    await line.post(url, line.message(YU, "unpaid", expired=True), line.message(YU, "next"))
+    await eventually(lambda: line.texts()[-1] == "Heard next")
+    assert any("monthly limit" in notice["text"] for notice in await org.notices(ren))
+
 
 async def test_what_is_unsent_is_forgotten_even_while_it_is_being_answered(org, model, line):
     ren, url = await hired(org, line)
