@@ -39,7 +39,8 @@ async def say(org, anima, *texts, key=None, **fields):
 
 
 async def episodes_of(org, anima):
-    return (await Web(org).get(f"animas/{anima}/memories"))["items"][::-1]
+    """Without their categories, which the index gives them in its own time."""
+    return [each | {"category": None} for each in (await Web(org).get(f"animas/{anima}/memories"))["items"][::-1]]
 
 
 def history(asked):
