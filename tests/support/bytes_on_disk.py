@@ -1,5 +1,7 @@
 """Looks for words in every file under a folder."""
 
+import errno
+import os
 from contextlib import suppress
 
 
@@ -8,6 +10,20 @@ def holders(folder, *words):
     found = []
     for path in folder.rglob("*"):
         with suppress(OSError):
-            data = path.read_bytes().lower() if path.is_file() else b""
+            data = b"\0".join(_written(path)).lower() if path.is_file() else b""
             found += [f"{path.relative_to(folder)}: {word}" for word in words if word.lower().encode() in data]
     return found
+
+
+def _written(path):
+    """Without the holes, which are most of an index's files."""
+    with path.open("rb", buffering=0) as file:
+        end = 0
+        while True:
+            try:
+                start = file.seek(end, os.SEEK_DATA)
+            except OSError as error:
+                assert error.errno == errno.ENXIO, error  # which says that no data follows
+                return
+            end = file.seek(start, os.SEEK_HOLE)
+            yield os.pread(file.fileno(), end - start, start)
