@@ -9,6 +9,7 @@ LONG = (
     "tests/system/test_dormancy.py",
     "tests/system/test_prove.py",
     "tests/system/test_console.py",
+    "tests/vendors/test_job.py",
     "tests/system/test_backup.py",
     "tests/system/test_stores.py",
     "tests/system/test_doctor.py",

@@ -5,6 +5,7 @@ It asks only what any capable model will do, so the same checks serve for script
 
 import asyncio
 import json
+import re
 from contextlib import asynccontextmanager
 from secrets import token_hex
 
@@ -96,7 +97,8 @@ async def sleep(org, name):
     notes = " ".join(journal["notes"])
     written = [line for line in journal["consolidated"] if line.get("id")]
     require(written, f"The sleep wrote no knowledge. {notes}")
-    require("useless" not in notes, f"The sleep could not use an answer. {notes}")
+    # A sleep goes on after an answer that is malformed, cut short or refused, and only notes it.
+    require(not re.search(rf"useless|The model {name} \(", notes), f"The sleep could not use an answer. {notes}")
     hits = (await org.recall(name, written[0]["text"]))["hits"]
     require(
         any((hit["id"], hit["kind"]) == (written[0]["id"], "knowledge") for hit in hits),

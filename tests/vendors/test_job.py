@@ -11,6 +11,7 @@ from anima.conf.starters import PROVIDERS
 from support.organisation import PATIENCE, eventually
 from support.vendors import VENDORS
 from vendors import job
+from vendors.__main__ import main
 from vendors.script import capable
 
 pytestmark = pytest.mark.timeout(600)
@@ -49,6 +50,14 @@ def test_the_starter_does_a_task_with_two_rounds_of_tool_calls_and_then_sleeps(p
     assert any('"dreams"' in each.user for each in asked), "the sleep asked for no form"
 
 
+async def test_the_checks_fail_for_a_model_that_does_not_do_the_job(org, outcomes, servers, monkeypatch):
+    monkeypatch.setattr(servers["vllm"], "script", lambda _: "It is locker 4711.")
+    with pytest.raises(job.CheckError, match="did not write a memory and then read it"):
+        await job.task(org, "vllm")
+    with pytest.raises(job.CheckError, match="wrote no knowledge"):
+        await job.sleep(org, "vllm")
+
+
 async def test_with_an_api_base_a_tool_loop_goes_on_after_a_crash_with_its_reasoning(org, outcomes):
     """A new server for each, which the variables do not lead to. All that is held in memory is lost in the crash."""
     crashed = threading.Event()
@@ -64,7 +73,7 @@ async def test_with_an_api_base_a_tool_loop_goes_on_after_a_crash_with_its_reaso
         for name, server in servers.items():
             org.file["models"][name]["api_base"] = server.url
         await org.apply()
-        ids = [await org.send(name, job.TASK) for name in PROVIDERS]
+        ids = [await org.send(name, job.TASK.replace("spare key", "van's fuel card")) for name in PROVIDERS]
         await eventually(lambda: all(len(server.asked) == 3 for server in servers.values()))
         for process in org.processes():
             if "".join(process.cmdline()[:1]).startswith(("ray::Anima", "ray::Inference")):
@@ -73,7 +82,9 @@ async def test_with_an_api_base_a_tool_loop_goes_on_after_a_crash_with_its_reaso
         results = await asyncio.gather(*map(org.result, ids))
     for (name, server), result in zip(servers.items(), results, strict=True):
         assert await job.check_task(org, name, result) == "2 rounds of tool calls"
-        assert (name, server.refused, server.tolerated) == (name, [], [])
+        # The turn is primed again, now with what it has just written. Claude's thinking does not outlive that.
+        refused = [each for each in server.refused if not each.endswith("bound to a different conversation.")]
+        assert (name, refused, server.tolerated) == (name, [], [])
         steps = [len(asked.messages) for asked in server.asked if not asked.is_probe]
         assert steps[:3] == [2, 4, 6] and set(steps[3:]) == {6}, name
 
@@ -83,3 +94,10 @@ async def test_plan_warns_of_a_retired_model_and_of_no_starter(org):
     (org.folder / "old.yaml").write_text(json.dumps(org.file | {"models": models}))
     (warning,) = (await org.cli("plan", "old.yaml"))["warnings"]
     assert warning.startswith("The model old (anthropic/claude-sonnet-4-5) is deprecated") and "2026-11-30" in warning
+
+
+async def test_the_command_skips_a_provider_with_no_key_and_refuses_an_unknown_one(monkeypatch, capsys):
+    monkeypatch.delenv("GEMINI_API_KEY", raising=False)
+    assert await main(["gemini"]) == 0
+    assert capsys.readouterr().out.split()[:3] == ["skipped", "gemini", "GEMINI_API_KEY"]
+    assert "no provider called bard" in await main(["bard"])
