@@ -85,7 +85,7 @@ class Gathering:
         return _lines(
             row
             for row in rows
-            if row.memory.cause != ask.id
+            if not self._is_own(row.memory)
             and row.number not in in_thread
             and not self._is_calmed(row.memory)
             and ask.at - row.memory.at < RECENT
@@ -108,7 +108,8 @@ class Gathering:
         )
 
     def important(self) -> Iterable[Memory]:
-        return _lines(self._select(limit=30, trait="important") if "important" in self.mark.has else [])
+        rows = self._select(limit=30, trait="important") if "important" in self.mark.has else []
+        return _lines(row for row in rows if not self._is_own(row.memory))
 
     def outbound(self) -> Iterable[Memory]:
         rows = self._select(limit=3, trait="outbound") if "outbound" in self.mark.has else []
@@ -146,16 +147,16 @@ class Gathering:
         ask = self.request.ask
         most = HISTORY_EPISODES + 1  # the ask's own is among them
         rows = self._select(limit=most, kinds=("episode",), conversation=ask.thread) if ask.thread else []
-        return [row for row in rows if row.memory.cause != ask.id and row.memory.thread]
+        return [row for row in rows if not self._is_own(row.memory) and row.memory.thread]
 
     @cached_property
     def _about_sender(self) -> list[Row]:
         rows = self._select(limit=200, about=self.request.ask.sender) if "about" in self.mark.has else []
-        return [row for row in rows if row.memory.type not in GUIDING]
+        return [row for row in rows if row.memory.type not in GUIDING and not self._is_own(row.memory)]
 
     @cached_property
     def _knowledge(self) -> list[Hit]:
-        return [hit for hit in self._search(12, KNOWLEDGE) if hit.type not in GUIDING]
+        return [hit for hit in self._search(12, KNOWLEDGE) if hit.type not in GUIDING and not self._is_own(hit)]
 
     @cached_property
     def _episodes(self) -> list[Hit]:
@@ -169,13 +170,17 @@ class Gathering:
         speakers = dict.fromkeys(hit.speaker for hit in self._episodes)
         named = [speaker for speaker in speakers if not self._words.isdisjoint(terms(speaker))][:WISHES]
         rows = (row for name in named for row in self._select(limit=WISHES, drawer=drawers.wishes(name)))
-        own = (row for row in rows if row.memory.cause != self.request.ask.id)
+        own = (row for row in rows if not self._is_own(row.memory))
         return list(map(self.searcher.unranked, _lines(own)))
 
     @cached_property
     def _calmed(self) -> set[str]:
         lessons = [*self._gathered.get("lessons", ()), *(hit for hit in self._knowledge if hit.type == "feedback")]
         return {id for lesson in lessons for id in lesson.sources + lesson.links}
+
+    def _is_own(self, memory: Memory) -> bool:
+        """A turn is primed again after a crash. What it wrote would change its prompt, and void Claude's thinking."""
+        return memory.cause == self.request.ask.id
 
     def _is_calmed(self, episode: Memory) -> bool:
         """A heated episode is not primed beside its lesson, nor a reply that was wrong: a model would copy it."""

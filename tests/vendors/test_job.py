@@ -5,6 +5,7 @@ import json
 import threading
 from contextlib import ExitStack, closing
 
+import psutil
 import pytest
 
 from anima.conf.starters import PROVIDERS
@@ -15,6 +16,8 @@ from vendors.__main__ import main
 from vendors.script import capable
 
 pytestmark = pytest.mark.timeout(600)
+
+SIGNING = ("anthropic", "openai-responses", "gemini")  # only these crash, since each new process costs a second
 
 
 def vendor_of(provider):
@@ -59,7 +62,7 @@ async def test_the_checks_fail_for_a_model_that_does_not_do_the_job(org, outcome
 
 
 async def test_with_an_api_base_a_tool_loop_goes_on_after_a_crash_with_its_reasoning(org, outcomes):
-    """A new server for each, which the variables do not lead to. All that is held in memory is lost in the crash."""
+    """A new server for each, which the variables do not lead to."""
     crashed = threading.Event()
 
     def script(asked):
@@ -75,18 +78,19 @@ async def test_with_an_api_base_a_tool_loop_goes_on_after_a_crash_with_its_reaso
         await org.apply()
         ids = [await org.send(name, job.TASK.replace("spare key", "van's fuel card")) for name in PROVIDERS]
         await eventually(lambda: all(len(server.asked) == 3 for server in servers.values()))
-        for process in org.processes():
-            if "".join(process.cmdline()[:1]).startswith(("ray::Anima", "ray::Inference")):
-                process.kill()
+        for anima in (await org.cli("status"))["animas"]:
+            if anima["name"] in SIGNING:
+                psutil.Process(anima["pid"]).kill()
         crashed.set()
         results = await asyncio.gather(*map(org.result, ids))
     for (name, server), result in zip(servers.items(), results, strict=True):
         assert await job.check_task(org, name, result) == "2 rounds of tool calls"
-        # The turn is primed again, now with what it has just written. Claude's thinking does not outlive that.
+        assert "] The van's" not in server.asked[-1].user, "it was primed with what it had just written"
+        # Priming again may still put the same memories in another order. Claude then goes on without its thinking.
         refused = [each for each in server.refused if not each.endswith("bound to a different conversation.")]
         assert (name, refused, server.tolerated) == (name, [], [])
         steps = [len(asked.messages) for asked in server.asked if not asked.is_probe]
-        assert steps[:3] == [2, 4, 6] and set(steps[3:]) == {6}, name
+        assert steps == [2, 4, 6, *[6] * (name in SIGNING)], name
 
 
 async def test_plan_warns_of_a_retired_model_and_of_no_starter(org):
