@@ -10,7 +10,7 @@ from anima.mind.dialects import Asking
 from anima.schemas.base import Json, Value
 
 _FORMAT = r"response.?(format|mime)|json.?(schema|object|mode)|schema|structured.output|grammar|output.?(format|config)"
-_BAD_THOUGHT = r"signature|encrypted.content|reasoning.(content|details|item)|thinking.{0,40}(modified|must contain)"
+_BAD_THOUGHT = r"signature|encrypted.content|reasoning.(content|details|item)|thinking.{0,80}(modified|must contain)"
 
 
 class Concessions(Value, frozen=True):

@@ -54,5 +54,7 @@ def _behind_openrouter(name: str) -> Listing:
             return dict(_FREE) if variant == "free" else {}
         window = sorted(listing["max_input_tokens"] for listing in hosts)[(len(hosts) - 1) // 2]
         dearest = max(hosts, key=lambda listing: listing["output_cost_per_token"])
-        found = dearest | {"max_input_tokens": window, "deprecation_date": None, "supports_function_calling": None}
+        # One host's limits and plans are its own, and few say whether a model thinks.
+        found = {key: value for key, value in dearest.items() if "cost" in key}
+        found |= {"max_input_tokens": window, "supports_reasoning": True}
     return {key: value for key, value in found.items() if "cost" not in key} | _FREE if variant == "free" else found

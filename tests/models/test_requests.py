@@ -122,6 +122,14 @@ async def test_cached_and_reasoning_tokens_have_their_own_prices(bench, vendor, 
     assert (usage.total_tokens, usage.usd * 1e6) == (130, pytest.approx(600 + 40 + 200 + 20 * price.reasoning))
 
 
+@pytest.mark.parametrize("name", ["bedrock/us.anthropic.claude-sonnet-4-6", MODELS["openrouter"]])
+async def test_claude_s_cache_is_marked_through_others_too(bench, name):
+    server, model = bench.model("plain", lambda _: Reply("No.", status=400), name, api_key_env="TEST_KEY")
+    await bench.ask(model)
+    system = json.dumps(server.asked[0].body.get("system") or server.asked[0].system)
+    assert "cachePoint" in system or "cache_control" in system
+
+
 async def test_a_write_to_the_cache_costs_more_and_a_reservation_covers_it(bench):
     usage = {"input_tokens": 10, "cache_creation_input_tokens": 1000, "output_tokens": 1}
     body = {"model": "m", "content": [{"type": "text", "text": "ok"}], "stop_reason": "end_turn", "usage": usage}
@@ -166,6 +174,7 @@ def test_open_weights_at_openrouter_have_the_figures_of_other_hosts():
         (Model("anthropic/claude-sonnet-4-6", parameters={"thinking": {"budget_tokens": 40_000}}), 44_096, 128_000),
         (Model("openai/gpt-4.1"), 4096, 32_768),
         (Model("hosted_vllm/new", context_window=64_000), 16_000, 32_000),
+        (Model("openrouter/qwen/qwen3-235b-a22b", context_window=64_000), 16_000, 32_000),
         (Model("local/some/model"), 300, 2048),
     ],
 )
