@@ -70,7 +70,7 @@ class ActorSettings(Group, frozen=True):
 
 
 class InferenceSettings(Group, frozen=True):
-    timeout: Duration = "2m"  # the time for one call, unless the model has its own
+    timeout: Duration = "10m"  # the time for one call, thinking included, unless the model has its own
     local_timeout: Duration = "10m"  # the same, for a `local/` model
     retries: Annotated[int, Meta(ge=0)] = 2  # further tries of a call that fails or times out
     concurrency: Count = 64  # calls to one model from one Inference actor
