@@ -105,6 +105,13 @@ class _Supervisor:
             log.warning("Cannot write to %s: %s.", self._home.path, error.strerror)
 
     async def run(self, ready: Callable[[Run], None]) -> None:
+        try:
+            await self._start_and_keep(ready)
+        finally:  # also after an early refusal, or the broker would be started again as it is stopped
+            for task in self._keeping:
+                task.cancel()
+
+    async def _start_and_keep(self, ready: Callable[[Run], None]) -> None:
         http = self._settings.http
         listener = self._stack.enter_context(listen(http.host, http.port, self._access.http_port))
         client = await self._open_broker()
@@ -121,25 +128,21 @@ class _Supervisor:
         driver = Driver(posting, self._run.scratch, write_log, self.record)
         self._stack.push_async_callback(driver.stop)
         self._stack.push_async_callback(self._retreat, client)
-        try:
-            self._keeping.append(asyncio.create_task(driver.keep()))
-            await self._open_gateway(client, listener)
-            await self._unless_failing(driver, self._apply(client))
-            driver.started()
-            self._keeping.append(asyncio.create_task(end_the_stopped(seconds(self._settings.actors.frozen_after))))
-            for remark in await tools.check_applied(client, self._organisation):
-                log.warning("%s", remark)
-            await self._import(client, listed)
-            await erasures.serve()
-            self.record(ready=True)
-            ready(self._run)
-            while not (await asyncio.wait(self._keeping, timeout=RECORD_SECONDS, return_when="FIRST_COMPLETED"))[0]:
-                self.record()
-                await self._witness(client)
-            next(task for task in self._keeping if task.done()).result()
-        finally:
-            for task in self._keeping:
-                task.cancel()
+        self._keeping.append(asyncio.create_task(driver.keep()))
+        await self._open_gateway(client, listener)
+        await self._unless_failing(driver, self._apply(client))
+        driver.started()
+        self._keeping.append(asyncio.create_task(end_the_stopped(seconds(self._settings.actors.frozen_after))))
+        for remark in await tools.check_applied(client, self._organisation):
+            log.warning("%s", remark)
+        await self._import(client, listed)
+        await erasures.serve()
+        self.record(ready=True)
+        ready(self._run)
+        while not (await asyncio.wait(self._keeping, timeout=RECORD_SECONDS, return_when="FIRST_COMPLETED"))[0]:
+            self.record()
+            await self._witness(client)
+        next(task for task in self._keeping if task.done()).result()
 
     async def _open_broker(self) -> Client:
         name, settings = self._organisation.name, self._settings.broker

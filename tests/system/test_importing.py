@@ -9,6 +9,7 @@ from anima.cli.listed_imports import import_once, read_listed
 from anima.conf.organisation_file import load_organisation
 from anima.schemas.errors import AnimaError
 from support.brought import SAMPLES, write_tree
+from support.organisation import USUAL, Organisation
 
 SHARED = ("text", "kind", "speaker", "at", "thread", "ref", "state", "trust", "audience", "weight", "caption", "type")
 
@@ -133,3 +134,11 @@ async def test_a_file_whose_import_is_refused_is_not_applied(org, client, tmp_pa
     assert "`author`" in (await read_listed(client, applied, starting=True)).warnings[0]
     with pytest.raises(AnimaError, match=r"\Aanimas.mio.imports: .*\nThe organisation was not changed"):
         await read_listed(client, load_organisation(org.write()), starting=True)
+
+
+async def test_a_start_whose_import_is_refused_ends_with_the_cause(tmp_path, model):
+    (tmp_path / "chat.jsonl").write_text('{"text": "b", "timestamp": "2020-01-01"}')
+    file = {"name": "new", "models": {"main": model.spec()}, "animas": {"ren": {"imports": ["chat.jsonl"]}}}
+    org = Organisation(tmp_path, file)
+    said = await org.refusal("up", org.write(), *USUAL)
+    assert "line 1: the key `timestamp` is unknown" in said and "started again" not in said
