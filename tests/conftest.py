@@ -8,6 +8,7 @@ LONG = (
     "tests/system/test_erasure.py",
     "tests/system/test_dormancy.py",
     "tests/system/test_prove.py",
+    "tests/vendors/test_job.py",
     "tests/system/test_console.py",
     "tests/vendors/test_job.py",
     "tests/system/test_backup.py",
