@@ -31,6 +31,7 @@ def _checked_name(name: str | None) -> str | None:
 Name = Annotated[str, typer.Argument(help="An Anima.", callback=_checked_name)]
 OptionalName = Annotated[str | None, typer.Argument(help="An Anima. Default: all.", callback=_checked_name)]
 Overrides = Annotated[list[str] | None, typer.Argument(metavar="[SETTING=VALUE]...", help="Such as embedder=minilm.")]
+Public = Annotated[bool, typer.Option("--public", help="Let every stranger's turn see it too.")]
 Sender = Annotated[str, typer.Option("--from", help="Who is speaking.")]
 
 

@@ -7,11 +7,12 @@ import msgspec
 from msgspec import field
 from msgspec.structs import replace
 
+from anima.events.privacy import Policy
 from anima.schemas import charter_events as e
 from anima.schemas.base import Value
 from anima.schemas.briefing import Briefing, Chain, Colleague, ResolvedModel
 from anima.schemas.errors import AnimaError
-from anima.schemas.organisation import Member, Organisation
+from anima.schemas.organisation import Member, Organisation, Privacy
 from anima.schemas.requests.keeper import Lease
 
 PART_BYTES = 500_000
@@ -25,6 +26,7 @@ class Charter(Value, frozen=True):
     paused: frozenset[str] = frozenset()
     all_paused: bool = False  # then `paused` lists the exceptions
     leases: dict[str, e.Share] = field(default_factory=dict)
+    once_private: frozenset[str] = frozenset()  # the Animas that release 0.1 left as `per_person`
 
     def knows(self, anima: str) -> bool:
         return anima in self.organisation.animas or anima in self.retired
@@ -34,6 +36,12 @@ class Charter(Value, frozen=True):
             raise AnimaError(f"{self.organisation.name} has no Anima called {anima}.")
         return self.organisation.animas.get(anima) or self.retired[anima]
 
+    def privacy_of(self, anima: str) -> Privacy:
+        return self.member(anima).privacy_in_force if self.knows(anima) else "per_person"
+
+    def policy(self, anima: str) -> Policy:
+        return Policy(self.organisation, anima, self.privacy_of)
+
     def is_paused(self, anima: str) -> bool:
         return self.all_paused != (anima in self.paused)
 
@@ -42,11 +50,14 @@ def evolve_charter(charter: Charter, event: e.CharterEvent) -> Charter:
     match event:
         case e.MembersStaged(part, members):
             return replace(charter, staged=(charter.staged if part else {}) | members)
-        case e.FileApplied(organisation, parts, retired):
+        case e.FileApplied(organisation, parts, retired, owned):
             before, leaving = charter.organisation.animas, set(retired)
             animas = {name: member for name, member in before.items() if name not in leaving}
             animas |= charter.staged if parts else {}
             gone = {name: member for name, member in (charter.retired | before).items() if name not in animas}
+            if not owned:
+                private = frozenset(name for name, member in (gone | animas).items() if member.private)
+                charter = replace(charter, once_private=private)
             return replace(charter, organisation=replace(organisation, animas=animas), retired=gone, staged={})
         case e.Paused(anima) | e.Resumed(anima):
             pausing = isinstance(event, e.Paused)
@@ -74,7 +85,7 @@ def apply_file(charter: Charter, wanted: Organisation) -> Iterator[e.CharterEven
     if members:
         yield e.MembersStaged(parts, members)
     retired = tuple(name for name in present if name not in wanted.animas)
-    yield e.FileApplied(replace(wanted, animas={}), parts + bool(members), retired)
+    yield e.FileApplied(replace(wanted, animas={}), parts + bool(members), retired, owned=True)
 
 
 def lease(charter: Charter, request: Lease) -> e.Leased:
@@ -114,6 +125,9 @@ def briefing_of(charter: Charter, anima: str, resolved: dict[str, ResolvedModel]
         subordinates=tuple(under(anima)),
         peers=tuple(islice(under(supervisor), PEERS)),
         colleagues=frozenset(everyone) - {anima},
+        privacies={
+            name: privacy for name in (*everyone, *charter.retired) if (privacy := charter.privacy_of(name)) != "team"
+        },
         paused=charter.is_paused(anima),
         retired=anima in charter.retired,
     )

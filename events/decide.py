@@ -24,6 +24,7 @@ from anima.schemas.control import Answer, Apply, Cancel, Reserve, Settle, Stage
 from anima.schemas.dialogue import Returned, Usage
 from anima.schemas.errors import AnimaError
 from anima.schemas.memory import Lineage
+from anima.schemas.owners import MIXED, TEAM, Owners
 from anima.schemas.work import Ask, Report
 
 FULL_COMMIT_BYTES = 1_000_000  # beyond this, what else is due waits for the next commit
@@ -89,10 +90,16 @@ def _respond(state: State, input: Input, moment: Moment) -> list[e.Event]:
 
 
 def _received(ask: Ask, moment: Moment) -> Ask:
-    """An Anima that keeps people apart does so also when their words reach it through a colleague."""
-    if moment.briefing.member.private and ask.origin.person and ask.lineage.audience is None:
-        return replace(ask, lineage=replace(ask.lineage, audience=ask.origin.person))
-    return ask
+    """Settles whose the turn is."""
+    member, origin = moment.briefing.member, ask.origin
+    if ask.kind == "cron":
+        origin = replace(origin, recipients=tuple(map(moment.briefing.organisation.person, member.line.cron_to)))
+    if ask.lane == "background":
+        # Outside `per_person` it may draw on anybody's words, which must not reach the team if that is switched on.
+        owners = Owners.of(*origin.recipients) if origin.recipients else TEAM if member.private else MIXED
+    else:
+        owners = ask.whose.through(ask.sender) if ask.kind in ("delegation", "message") else ask.whose
+    return replace(ask, origin=origin, lineage=replace(ask.lineage, owners=owners))
 
 
 def _thought(state: State, thought: Thought, moment: Moment) -> list[e.Event]:

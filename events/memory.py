@@ -43,6 +43,9 @@ def evolve_memory(memory: Memory, event: MemoryChange, at: datetime, half_life: 
             return replace(memory, state=event.state, state_since=since, successor=event.successor)
         case MemoryAmended():
             links = memory.links if event.links is None else event.links
+            if event.public is not None:
+                owners = replace(memory.whose, public=event.public)
+                memory = replace(memory, owners=owners, audience=owners.person)
             return replace(
                 memory, trust=event.trust or memory.trust, links=links, backtest=event.backtest or memory.backtest
             )

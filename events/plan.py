@@ -1,11 +1,14 @@
 """The difference between two organisation files."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from anima.schemas.organisation import Organisation
+from anima.schemas.organisation import Organisation, Privacy
 from anima.schemas.requests.keeper import Difference
+
+NAMED = 10
 
 
 def differences(present: Organisation, wanted: Organisation) -> Iterator[Difference]:
@@ -33,6 +36,22 @@ def differences(present: Organisation, wanted: Organisation) -> Iterator[Differe
     for name in present.animas:
         if name not in wanted.animas:
             yield Difference("retire", name, "its memory is kept")
+
+
+def privacy_changes(present: Organisation, wanted: Organisation) -> Iterator[str]:
+    """These reach back, which nothing else in a file does."""
+    moves = defaultdict[tuple[Privacy, Privacy], list[str]](list)
+    for name in wanted.animas.keys() & present.animas.keys():
+        moves[present.animas[name].privacy_in_force, wanted.animas[name].privacy_in_force].append(name)
+    for (before, after), names in sorted(moves.items()):
+        if before != after:
+            whose = ", ".join(sorted(names)[:NAMED]) + f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
+            yield f"The privacy of {whose} goes from {before} to {after}. It holds at once for all that is stored."
+    for name in present.people | wanted.people if present.animas else ():
+        if (trust := wanted.trust_in(wanted.person(name))) != present.trust_in(present.person(name)):
+            joins = f"{name} joins the team, and at once sees all that it does, stored memories included."
+            leaves = f"{name} leaves the team, and at once sees only their own stored memories and public ones."
+            yield joins if trust == "trusted" else leaves
 
 
 def _changed(before: Struct, after: Struct) -> list[str]:

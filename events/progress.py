@@ -11,6 +11,7 @@ from anima.events.state import Moment, State, Turn
 from anima.schemas import events as e
 from anima.schemas.commit import Agenda
 from anima.schemas.errors import AnimaError
+from anima.schemas.owners import TEAM
 from anima.schemas.work import Report
 
 
@@ -91,6 +92,7 @@ def _release(turn: Turn, work: e.WorkAssigned) -> list[e.Event]:
     if not all(id in turn.reports for id in work.after):
         return []
     lineage = reduce(lambda all, id: all | turn.reports[id].lineage, work.after, work.ask.lineage)
+    lineage = replace(lineage, owners=work.ask.whose.through(*turn.whose.via, *(lineage.owners or TEAM).via))
     return [e.TurnOpened(replace(work.ask, attached=reports_on(turn, before), lineage=lineage))]
 
 

@@ -12,6 +12,7 @@ from anima.schemas.control import Letter
 from anima.schemas.dialogue import Call, Returned, Said, Step, Usage
 from anima.schemas.events import MessageSent, SpendReserved, TurnStalled, WorkAssigned
 from anima.schemas.memory import Lineage
+from anima.schemas.owners import TEAM, Owners
 from anima.schemas.settings import Settings
 from anima.schemas.work import Ask, Notice, Report, Result
 
@@ -45,6 +46,11 @@ class Turn(Value, frozen=True, kw_only=True):
     @property
     def id(self) -> str:
         return self.ask.id
+
+    @property
+    def whose(self) -> Owners:
+        """As its ask, and under the `privacy` of each Anima whose words it has drawn on."""
+        return self.ask.whose.through(*(self.lineage.owners or TEAM).via)
 
     @property
     def running(self) -> bool:

@@ -17,7 +17,7 @@ THINKING = ("search_memory", "read_memory", "write_memory", "methodology_lookup"
 
 def trail_of(turn: Turn) -> Trail | None:
     deeds = tuple(_deeds(turn))[-DEEDS:]
-    return Trail(turn.followed, deeds, turn.lineage.trust, turn.lineage.audience) if deeds or turn.followed else None
+    return Trail(turn.followed, deeds, turn.lineage.trust, owners=turn.whose) if deeds or turn.followed else None
 
 
 def steps_of(trail: Trail) -> list[Deed]:
@@ -29,7 +29,11 @@ def steps_of(trail: Trail) -> list[Deed]:
 def routine_of(trail: Trail) -> str | None:
     """Two turns follow one routine if they take the same steps in the same order, whatever the particulars."""
     steps = steps_of(trail)
-    return derive_id(trail.audience, [_gist(step) for step in steps]) if steps else None
+    return (
+        derive_id(trail.owners.people if trail.owners else trail.audience, [_gist(step) for step in steps])
+        if steps
+        else None
+    )
 
 
 def arguments_of(deed: Deed) -> dict[str, object]:

@@ -13,6 +13,7 @@ from anima.schemas import events as e
 from anima.schemas.control import Answer
 from anima.schemas.dialogue import Usage
 from anima.schemas.memory import Lineage, Memory, part_id
+from anima.schemas.owners import TEAM
 from anima.schemas.work import Notice, Report, Result, Status
 
 
@@ -55,6 +56,9 @@ def receive_report(state: State, report: Report, moment: Moment) -> list[e.Event
     work = next((work for work in turn.unreported if work.ask.id == report.id), None) if turn else None
     if not turn or not work:
         return []
+    if work.to != moment.briefing.name:
+        owners = (report.lineage.owners or turn.whose).through(work.to)
+        report = replace(report, lineage=replace(report.lineage, owners=owners))
     if report.status != "done" or not report.text:
         return [e.ReportReceived(report)]
     heard = episode(turn, moment, report.id, report.text, work.to, report.lineage, to=moment.briefing.name)
@@ -72,17 +76,17 @@ def remember_ask(turn: Turn, moment: Moment) -> list[e.Event]:
 def remember_answer(turn: Turn, answer: Answer, moment: Moment) -> e.MemoryRecorded:
     organisation = moment.briefing.organisation
     person = organisation.person(answer.by)
-    lineage = Lineage(organisation.trust_in(person), turn.lineage.audience)
+    lineage = Lineage(organisation.trust_in(person))
     return episode(turn, moment, answer.notice, answer.text, person, lineage)
 
 
 def lineage_of(turn: Turn, moment: Moment) -> Lineage:
     """Of whatever the Anima says or writes in this turn now."""
     if not _is_experience(turn):
-        return turn.lineage
+        return replace(turn.lineage, owners=turn.whose)
     inherited = turn.ask.lineage.sources  # they are reached through the ask's own episode
     sources = (episode_id(turn.id, moment, "ask"), *(id for id in turn.lineage.sources if id not in inherited))
-    return replace(turn.lineage, sources=sources)
+    return replace(turn.lineage, sources=sources, owners=turn.whose)
 
 
 def episode_id(turn: str, moment: Moment, part: str) -> str:
@@ -115,7 +119,7 @@ def episode(
             follows=turn.ask.follows if part == "ask" else None,
             sources=lineage.sources,
             trust=lineage.trust,
-            audience=lineage.audience,
+            owners=turn.whose.through(*(lineage.owners or TEAM).via),
         )
     )
 

@@ -11,6 +11,7 @@ from anima.gateway.refusals import RefusalError
 from anima.gateway.tokens import Rights
 from anima.schemas.base import digest
 from anima.schemas.memory import OPERATOR
+from anima.schemas.owners import Own, Viewer
 
 # The least that a token must be: bound to a person, bound to nobody, or the organisation's own.
 Rank = Literal["person", "operator", "owner"]
@@ -45,6 +46,11 @@ class Caller:
         if claimed and self.rights.person and listed(claimed) != listed(self.rights.person):
             raise RefusalError(403, f"This token is bound to {self.rights.person}, and cannot act as {claimed}.")
         return listed(self.rights.person or claimed or OPERATOR)
+
+    async def viewer(self, claimed: str | None = None) -> Viewer:
+        """A bound token sees that person's own things, whatever the Anima would recall for them."""
+        person = await self.person(claimed)
+        return Own(person) if self.bound and person != OPERATOR else person
 
     def thread(self, person: str, name: str | None) -> str | None:
         """A thread is a shared history, so a bound token's threads are apart from everyone else's."""

@@ -3,8 +3,10 @@
 from datetime import date
 from zoneinfo import ZoneInfo
 
+from msgspec import field
+
 from anima.schemas.base import Value
-from anima.schemas.organisation import Member, Mode, Model, Organisation, Price
+from anima.schemas.organisation import Member, Mode, Model, Organisation, Price, Privacy
 from anima.schemas.subjects import Lane
 
 
@@ -94,6 +96,7 @@ class Briefing(Value, frozen=True, kw_only=True):
     subordinates: tuple[Colleague, ...] = ()
     peers: tuple[Colleague, ...] = ()  # a few who share its supervisor
     colleagues: frozenset[str] = frozenset()
+    privacies: dict[str, Privacy] = field(default_factory=dict)  # of the Animas whose is not `team`
     paused: bool = False
     retired: bool = False
 

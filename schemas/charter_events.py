@@ -20,6 +20,7 @@ class FileApplied(Fact, frozen=True, tag="file_applied"):
     organisation: Organisation  # without its Animas
     parts: int = 0
     retired: tuple[str, ...] = ()
+    owned: bool = False  # from here on, memories say whose they are. Release 0.1 wrote none that do
 
 
 class Paused(Fact, frozen=True, tag="paused"):

@@ -190,6 +190,7 @@ class MemoryAmended(Fact, frozen=True, tag="memory_amended"):
     trust: Trust | None = None
     links: tuple[str, ...] | None = None
     backtest: Backtest | None = None
+    public: bool | None = None
 
 
 class MemoriesJudged(Fact, frozen=True, tag="memories_judged"):

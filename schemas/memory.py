@@ -9,6 +9,8 @@ from typing import Literal
 from msgspec import field
 
 from anima.schemas.base import Value, derive_id
+from anima.schemas.owners import OPERATOR as OPERATOR
+from anima.schemas.owners import TEAM, Owners
 
 Kind = Literal["episode", "knowledge", "procedure", "method", "case", "skill", "profile"]
 MemoryState = Literal["active", "faded", "forgotten", "superseded"]
@@ -19,7 +21,6 @@ Fault = Literal["logic_error", "missing_data", "exogenous", "variance"]  # why a
 Facet = Literal["prompt", "tag", "persona", "summary", "note"]  # of a person; a tag's or a file's name is its `ref`
 MemoryType = KnowledgeType | Fault | Facet | Literal["playbook"]
 
-OPERATOR = "operator"
 IMPORTANT = "[IMPORTANT]"
 IMPORT_PREFIX = "import:"  # of the id of its change, which no task can have
 
@@ -61,7 +62,8 @@ class Memory(Value, frozen=True, kw_only=True, omit_defaults=True):
     sources: tuple[str, ...] = ()
     links: tuple[str, ...] = ()
     trust: Trust = "trusted"
-    audience: str | None = None  # the only person it is recalled for, besides the operator
+    audience: str | None = None  # the one stranger or member of the team whose it is, if `owners` names just one
+    owners: Owners | None = None  # none only until it is projected, and then only if release 0.1 wrote it
 
     # The rest changes after it is recorded.
     state: MemoryState = "active"
@@ -87,8 +89,9 @@ class Memory(Value, frozen=True, kw_only=True, omit_defaults=True):
     def imported(self) -> bool:
         return self.cause.startswith(IMPORT_PREFIX)
 
-    def visible_to(self, viewer: str | None) -> bool:
-        return may_see(viewer, self.audience)
+    @property
+    def whose(self) -> Owners:
+        return self.owners or (Owners.of(self.audience) if self.audience else TEAM)
 
 
 class Shown(Memory, frozen=True, kw_only=True, omit_defaults=False):
@@ -117,26 +120,21 @@ class Lineage(Value, frozen=True, omit_defaults=True):
     """What words were derived from, and so how far they are trusted and who may hear them again."""
 
     trust: Trust = "trusted"
-    audience: str | None = None
+    audience: str | None = None  # which release 0.1 wrote in place of `owners`
     sources: tuple[str, ...] = ()
+    owners: Owners | None = None  # none: it holds nobody's words
 
     @staticmethod
     def of(*memories: Memory) -> "Lineage":
-        return reduce(or_, (Lineage(each.trust, each.audience, (each.id,)) for each in memories), Lineage())
+        each = (Lineage(memory.trust, sources=(memory.id,), owners=memory.whose) for memory in memories)
+        return reduce(or_, each, Lineage())
 
     def __or__(self, other: "Lineage") -> "Lineage":
-        """Words with two people's secrets in them are for neither of the two."""
-        audiences = {self.audience, other.audience} - {None}
         return Lineage(
             trust="trusted" if self.trust == other.trust == "trusted" else "untrusted",
-            audience=OPERATOR if len(audiences) > 1 else next(iter(audiences), None),
             sources=tuple(dict.fromkeys(self.sources + other.sources)),
+            owners=self.owners & other.owners if self.owners and other.owners else self.owners or other.owners,
         )
-
-
-def may_see(viewer: str | None, audience: str | None) -> bool:
-    """Work that is for nobody in particular, such as a heartbeat, has no viewer."""
-    return audience is None or viewer in (audience, OPERATOR)
 
 
 def links_in(text: str) -> tuple[str, ...]:

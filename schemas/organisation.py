@@ -34,6 +34,7 @@ Channel = Literal[
     "outbound",
     "recent",
 ]
+Privacy = Literal["team", "shared", "per_person"]
 Mode = Literal["A", "B", "S", "C", "D", "G"]
 
 
@@ -109,7 +110,7 @@ class Budget(Section, frozen=True):
 
 class Person(Section, frozen=True):
     aliases: tuple[str, ...] = ()  # their other names, in `from`, in imported files and in a chat front end
-    trusted: bool = False  # whether their words are; the operator's always are, and an unlisted sender's never
+    trusted: bool = False  # whether they are of the team, whose words are relied on; everyone else is a stranger
     # how much each category of memory counts for them, from 0 to 2, where 1 is neutral
     interests: dict[Category, Annotated[float, Meta(ge=0, le=2)]] = field(default_factory=dict)
 
@@ -189,8 +190,9 @@ class Member(Section, frozen=True):
     supervisor: str | None = None  # the one Anima that may delegate to it
     model: str = "main"  # for chat and tasks
     background_model: str | None = None  # for the inbox, heartbeats, cron and sleep; none: its `model`
-    # `per_person` keeps what one person said from every other; none: that for a likeness, and else `shared`
-    privacy: Literal["shared", "per_person"] | None = None
+    # who sees what. `team`: a stranger sees their own things and what is public, and the team sees everything.
+    # `per_person`: the trusted are kept apart too. `shared`: all see all. None: `team`, and for a likeness `per_person`
+    privacy: Privacy | None = None
     persona_of: str | None = None  # the person as whom it speaks, which makes it a likeness
     likeness: Likeness = Likeness()  # its set phrases, by default in the language of the message
     line: LineChannel = LineChannel()  # its channel on LINE, which is open when the two variables are set
@@ -206,8 +208,12 @@ class Member(Section, frozen=True):
         return self.model if lane in ("chat", "task") else self.background_model or self.model
 
     @property
+    def privacy_in_force(self) -> Privacy:
+        return self.privacy or ("team" if self.persona_of is None else "per_person")
+
+    @property
     def private(self) -> bool:
-        return self.privacy == "per_person" or (self.privacy is None and self.persona_of is not None)
+        return self.privacy_in_force == "per_person"
 
 
 class Organisation(Section, frozen=True):

@@ -6,6 +6,7 @@ from typing import Literal
 from anima.schemas.base import Value
 from anima.schemas.dialogue import Usage
 from anima.schemas.memory import MemoryState, Trust
+from anima.schemas.owners import MIXED, Owners
 
 SLEEP_PREFIX = "sleep-"  # of the id of its change set
 
@@ -56,6 +57,11 @@ class JournalLine(Value, frozen=True, omit_defaults=True):
     sources: tuple[str, ...] = ()
     trust: Trust = "trusted"
     audience: str | None = None
+    owners: Owners | None = None
+
+    @property
+    def whose(self) -> Owners:
+        return self.owners or MIXED
 
 
 class Journal(Value, frozen=True, kw_only=True):
@@ -71,6 +77,7 @@ class Journal(Value, frozen=True, kw_only=True):
     integrated: tuple[JournalLine, ...] = ()
     regulated: tuple[JournalLine, ...] = ()
     open_loops: tuple[JournalLine, ...] = ()
+    shareable: tuple[JournalLine, ...] = ()  # what might serve strangers too, if the operator shares it
     spared: tuple[JournalLine, ...] = ()  # changes that were dropped
     notes: tuple[str, ...] = ()
     usage: Usage = Usage()

@@ -2,6 +2,7 @@
 
 from anima.schemas.base import Value
 from anima.schemas.memory import Trust
+from anima.schemas.owners import Owners
 
 
 class Deed(Value, frozen=True, omit_defaults=True):
@@ -16,4 +17,5 @@ class Trail(Value, frozen=True, omit_defaults=True):
     followed: tuple[str, ...] = ()  # the methods, procedures and lessons that were put before it
     deeds: tuple[Deed, ...] = ()
     trust: Trust = "trusted"  # of the deeds
-    audience: str | None = None
+    audience: str | None = None  # which release 0.1 wrote in place of `owners`
+    owners: Owners | None = None

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from anima.schemas.base import Value, digest
 from anima.schemas.dialogue import Usage
 from anima.schemas.memory import Lineage
+from anima.schemas.owners import OPERATOR, Owners, Viewer
 from anima.schemas.subjects import Lane
 
 MAX_TEXT_BYTES = 256 * 1024
@@ -33,6 +34,7 @@ class Origin(Value, frozen=True, kw_only=True, omit_defaults=True):
     span: str | None = None  # the parent in that trace
     cause: str | None = None  # the turn that sent it
     person: str | None = None  # on whose behalf it is done, and so whose memories it may see
+    recipients: tuple[str, ...] = ()  # of a cron job's result, which may hold only what all of them may see
     hops: int = 0
 
     @staticmethod
@@ -68,6 +70,19 @@ class Ask(Value, frozen=True, kw_only=True, omit_defaults=True, tag="ask"):
     @property
     def on_behalf_of(self) -> str:
         return self.origin.person or self.sender
+
+    @property
+    def viewer(self) -> Viewer:
+        return self.origin.person or self.origin.recipients or None
+
+    @property
+    def whose(self) -> Owners:
+        """Whoever began the work has all that its turns are told or produce."""
+        if self.lineage.owners:
+            return self.lineage.owners
+        # Release 0.1 did not say which `per_person` Anima words had come through, and no Anima has the empty name.
+        via = () if self.from_person or not self.lineage.audience else ("",)
+        return Owners.of(self.origin.person or OPERATOR).through(*via)
 
     @property
     def from_person(self) -> bool:

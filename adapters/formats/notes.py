@@ -1,7 +1,7 @@
 """What any imported file comes down to."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
@@ -12,8 +12,10 @@ from msgspec.structs import replace
 from anima.schemas.base import Value, derive_id
 from anima.schemas.memory import IMPORTANT, OPERATOR, Kind, Memory, links_in
 from anima.schemas.organisation import Organisation
+from anima.schemas.owners import PUBLIC, Owners
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
+GROUP_BYTES = 1000  # of the names in one thread
 
 
 class Note(Value, frozen=True, kw_only=True, omit_defaults=True):
@@ -28,6 +30,10 @@ class Note(Value, frozen=True, kw_only=True, omit_defaults=True):
     important: bool = False
     id: str | None = None  # where the file says which memory it is; other words under the same id are an edit
     kept: dict[str, Any] = field(default_factory=dict)  # further fields of the memory
+
+    @property
+    def exported(self) -> bool:
+        return self.id is not None and not self.kept.keys().isdisjoint(("sources", "audience", "links"))
 
 
 class Skipped(Value, frozen=True):
@@ -63,14 +69,37 @@ def identified(notes: Iterable[Note]) -> Iterator[Note]:
         yield note
 
 
+class Giving(Value, frozen=True):
+    """How notes are given to an Anima."""
+
+    public: bool = False
+    groups: Mapping[str, frozenset[str]] = field(default_factory=dict)  # who speaks in each thread
+
+
+PRIVATELY = Giving()
+
+
+def groups_in(speaking: Mapping[str, set[str]]) -> dict[str, frozenset[str]]:
+    """Each memory lists its owners, so in a crowd each has only their own words."""
+    small = (thread for thread, names in speaking.items() if len("".join(names).encode()) <= GROUP_BYTES)
+    return {thread: frozenset(speaking[thread]) for thread in small}
+
+
 def as_memories(
-    notes: Iterable[Note], organisation: Organisation, anima: str, change: str, now: datetime
+    notes: Iterable[Note],
+    organisation: Organisation,
+    anima: str,
+    change: str,
+    now: datetime,
+    giving: Giving = PRIVATELY,
 ) -> Iterator[Memory]:
     for note in identified(notes):
-        yield as_memory(note, brought_id(note.id or ""), organisation, anima, change, now)
+        yield as_memory(note, brought_id(note.id or ""), organisation, anima, change, now, giving)
 
 
-def as_memory(note: Note, id: str, organisation: Organisation, anima: str, change: str, now: datetime) -> Memory:
+def as_memory(
+    note: Note, id: str, organisation: Organisation, anima: str, change: str, now: datetime, giving: Giving = PRIVATELY
+) -> Memory:
     speaker, member = organisation.person(note.speaker or OPERATOR), organisation.animas.get(anima)
     persona = member and member.persona_of and organisation.person(member.persona_of)
     own = speaker in (OPERATOR, anima, persona)
@@ -78,8 +107,11 @@ def as_memory(note: Note, id: str, organisation: Organisation, anima: str, chang
         "trusted" if own or speaker in organisation.animas else organisation.trust_in(speaker)
     )
     about = organisation.person(note.about) if note.about else speaker if note.kind == "profile" else None
-    # Under `per_person`, what a person said, and what is noted about a person, is for that person.
-    person = about if own and about != OPERATOR else None if own or note.kept.get("sources") else speaker
+    present = giving.groups.get(note.thread or "", ()) if note.kind == "episode" else ()
+    named = set(map(organisation.person, filter(None, (speaker, note.to, about, *present))))
+    owners = Owners.of(*named - {OPERATOR, anima, persona} - organisation.animas.keys())
+    if speaker == persona or (own and note.kind == "skill"):
+        owners = PUBLIC
     memory = Memory(
         id=id,
         kind=note.kind,
@@ -96,7 +128,9 @@ def as_memory(note: Note, id: str, organisation: Organisation, anima: str, chang
         important=note.important or (IMPORTANT in note.text and trust == "trusted"),
         links=links_in(note.text),
         trust=trust,
-        audience=person if member is None or member.private else None,
+        # An export says whose each memory is, or is of release 0.1, whose words are owned as in its log.
+        owners=None if note.exported and speaker != persona else owners,
         state_since=None if note.kept.get("state", "active") == "active" else now,
     )
-    return replace(memory, **note.kept)
+    memory = replace(memory, **note.kept)
+    return replace(memory, owners=(memory.owners or owners).published()) if giving.public else memory

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import cache, lru_cache
 from hashlib import blake2b
 from typing import Any, TypeVar
@@ -15,13 +15,15 @@ from sqlalchemy import ClauseElement, Select, Table, bindparam, case, delete, fu
 from anima.adapters.tables.schema import history, journals, marks, memories, needs, parts, seen, snapshots, spend
 from anima.adapters.tables.statements import Cursor
 from anima.events.drawers import label_of
+from anima.events.privacy import EVERYTHING
 from anima.events.trails import routine_of
 from anima.mind.projection.matching import wording_of
 from anima.mind.projection.tables import Batch, HistoryRow, Mark, Need, Row, Selection, Unindexed
 from anima.schemas.base import digest
 from anima.schemas.dialogue import Usage
 from anima.schemas.events import PartStaged
-from anima.schemas.memory import OPERATOR, Category, HistoryLine, Memory
+from anima.schemas.memory import Category, HistoryLine, Memory
+from anima.schemas.owners import Owners
 from anima.schemas.requests.learning import Routine
 from anima.schemas.requests.projector import Sighting, Snapshot, UsageLine
 from anima.schemas.sleep import Journal
@@ -31,7 +33,9 @@ from anima.schemas.work import Ask, Result
 T = TypeVar("T")
 
 _AMOUNTS = ("calls", *Usage.__struct_fields__)
-_HASHED = ("viewer", "conversation", "about", "drawer", "wording")
+_HASHED = ("conversation", "about", "drawer", "wording")
+_COMMON = "*"  # marks what is public or the team's
+_ANY_TIME = datetime.fromtimestamp(0, UTC)
 _m = memories.c
 
 
@@ -116,22 +120,29 @@ class SqlSession:
         return [_row(*columns) for columns in self._rows(_SUPERSEDED, the_successor=id, most=limit)]
 
     def select(self, selection: Selection) -> list[Row]:
-        hashed = {key: _hashed(getattr(selection, key)) for key in _HASHED}
+        """The database narrows the rows down by their owners' names, and the clearance has the last word."""
+        clearance, said_after = selection.clearance, selection.said_after
+        marks = [] if clearance.names is None else [_COMMON, *map(_hashed, sorted(clearance.names))]
+        values: dict[str, Any] = {f"mark{place}": f"%{mark}%" for place, mark in enumerate(marks)}
+        values |= {key: _hashed(getattr(selection, key)) for key in _HASHED}
+        values |= {"after": selection.after, "before": selection.before, "since": selection.changed_since}
         shape = replace(
             selection,
             limit=0,
+            clearance=EVERYTHING,
+            said_after=said_after and _ANY_TIME,
             after=min(selection.after, 1),
             before=selection.before and 1,
             changed_since=None if selection.changed_since is None else 0,
-            viewer=OPERATOR if selection.viewer == OPERATOR else "",
-            conversation=None if selection.conversation is None else "",
-            about=None if selection.about is None else "",
-            drawer=None if selection.drawer is None else "",
-            wording=None if selection.wording is None else "",
+            **{key: None if getattr(selection, key) is None else "" for key in _HASHED},
         )
-        bounds = {"after": selection.after, "before": selection.before, "since": selection.changed_since}
-        found = self._rows(_selecting(shape), most=selection.limit, **bounds, **hashed)
-        return [_row(*columns) for columns in found]
+        statement, most = _selecting(shape, len(marks)), selection.limit
+        while True:
+            found = list(self._rows(statement, most=most, time=said_after and said_after.timestamp(), **values))
+            rows = [row for columns in found if clearance.admits((row := _row(*columns)).memory.whose)]
+            if len(rows) >= selection.limit or len(found) < most:
+                return rows[: selection.limit]
+            most *= 4
 
     def history(self, number: int) -> list[HistoryLine]:
         return self._bodies(_HISTORY, HistoryLine, the_number=number)
@@ -244,11 +255,12 @@ class SqlSession:
 
 
 @cache
-def _selecting(shape: Selection) -> Select[Any]:
+def _selecting(shape: Selection, marks: int) -> Select[Any]:
     conditions: list[Any] = [
         *([or_(*(_m.kind == kind for kind in shape.kinds))] if shape.kinds else []),
         *([or_(*(_m.state == state for state in shape.states))] if shape.states else []),
-        *([_m.audience.is_(None) | (_m.audience == bindparam("viewer"))] if shape.viewer != OPERATOR else []),
+        *([or_(*(_m.audience.like(bindparam(f"mark{place}")) for place in range(marks)))] if marks else []),
+        *([_m.said > bindparam("time")] if shape.said_after else []),
         *([_m.conversation == bindparam("conversation")] if shape.conversation is not None else []),
         *([_m.about == bindparam("about")] if shape.about is not None else []),
         *([_m.drawer == bindparam("drawer")] if shape.drawer is not None else []),
@@ -280,6 +292,7 @@ def _mutable(row: Row) -> dict[str, object]:
     return {
         "state": memory.state,
         "successor": memory.successor,
+        "audience": _marks(memory.whose),
         "changed": row.changed,
         "flags": row.flags or None,
         "body": encode(replace(memory, category=None)),  # which has a column
@@ -294,13 +307,17 @@ def _columns(row: Row, outbound: bool) -> dict[str, object]:
         "kind": memory.kind,
         "said": memory.at.timestamp(),
         "conversation": _hashed(memory.conversation),
-        "audience": _hashed(memory.audience),
         "about": _hashed(memory.about),
         "drawer": _hashed(label_of(memory)),
         "wording": _hashed(wording_of(memory)),
         "important": memory.important or None,
         "outbound": outbound or None,
     }
+
+
+@lru_cache(maxsize=64)
+def _marks(owners: Owners) -> str:
+    return _COMMON if owners.public or not owners.people else " ".join(digest(12, name) for name in owners.people)
 
 
 @lru_cache(maxsize=64)

@@ -7,8 +7,9 @@ import typer
 
 from anima.adapters.broker.memory import changes
 from anima.adapters.formats.notes import DateOrder
+from anima.cli.audiences import import_is_for
 from anima.cli.counting import in_memories
-from anima.cli.invocation import Invocation, Name, command
+from anima.cli.invocation import Invocation, Name, Public, command
 from anima.schemas.errors import AnimaError
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ async def import_(
     undo: Annotated[bool, typer.Option("--undo", help="Take back the import of PATH, or else the last one.")] = False,
     speakers: Speakers = None,
     dates: Dates = None,
+    public: Public = False,
 ) -> None:
     """Import a file or a folder, whole or not at all. It returns when all is searchable."""
     from anima.adapters.broker.memory import imports
@@ -51,7 +53,13 @@ async def import_(
     with Progress(*columns, console=Console(stderr=True), refresh_per_second=2) as bars:
         bar = bars.add_task("Comparing" if dry_run else "Storing", total=source.size)
         tally = await imports.bring(
-            client, charter.organisation, name, source, dry_run=dry_run, advance=lambda by: bars.advance(bar, by)
+            client,
+            charter.organisation,
+            name,
+            source,
+            public=public,
+            dry_run=dry_run,
+            advance=lambda by: bars.advance(bar, by),
         )
         if not dry_run:
             bar = bars.add_task("Indexing", total=(new := tally.added + tally.updated))
@@ -59,9 +67,9 @@ async def import_(
                 client, name, tally.position, lambda left: bars.update(bar, completed=max(0, new - left.unindexed))
             )
             bars.update(bar, completed=new)
-    counts = {"added": tally.added, "updated": tally.updated, "skipped": tally.skipped.total()}
+    counts = {"added": tally.added, "updated": tally.updated + tally.shared, "skipped": tally.skipped.total()}
     value = counts | {"reasons": tally.skipped, "resumed": tally.resumed, "dry_run": dry_run}
-    return invocation.show(value, account(source, tally, dry_run))
+    return invocation.show(value, f"{account(source, tally, dry_run)}\n{import_is_for(charter, name, public)}")
 
 
 @command
@@ -84,5 +92,6 @@ def account(source: "Source", tally: "Tally", dry_run: bool = False) -> str:
     add, update, skip = ("Would add", "Would update", "Would skip") if dry_run else ("Added", "Updated", "Skipped")
     lines = [f"Read {source.path} as {source.format}.", f"{add} {in_memories(tally.added)}."]
     lines += [f"{update} {tally.updated:,}, and the old wording is kept as superseded."] * bool(tally.updated)
+    lines += [f"{'Would make' if dry_run else 'Made'} public {tally.shared:,} that were there."] * bool(tally.shared)
     lines += [f"An import that was interrupted had stored {tally.resumed:,} of them."] * bool(tally.resumed)
     return "\n".join([*lines, *(f"{skip} {count:,}: {reason}." for reason, count in tally.skipped.most_common())])

@@ -8,8 +8,9 @@ import typer
 
 from anima.adapters.broker.memory import changes, editing
 from anima.adapters.formats.notes import Note
+from anima.cli.audiences import for_whom
 from anima.cli.commands import bringing
-from anima.cli.invocation import Invocation, Name, Sender, command, one_line
+from anima.cli.invocation import Invocation, Name, Public, Sender, command, one_line
 from anima.schemas.memory import OPERATOR, Hit, Kind, Shown
 from anima.schemas.requests.projector import IN_USE, Detail, Search, Show
 
@@ -28,14 +29,15 @@ async def add(
     important: Annotated[bool, typer.Option("--important", help="Point to it in every prompt.")] = False,
     about: Annotated[str | None, typer.Option(help="The person whom it describes.")] = None,
     sender: Sender = OPERATOR,
+    public: Public = False,
 ) -> None:
-    """Add one memory."""
+    """Add one memory. It is for the team, and for the people whom it is from or about."""
     client = await invocation.client()
     charter = await client.charter()
     charter.member(name)
     note = Note(text=text, kind=kind, speaker=sender, about=about, important=important)
-    added = await editing.add(client, charter.organisation, name, note)
-    invocation.show(added, f"Remembered as {added.id}.")
+    added = await editing.add(client, charter.organisation, name, note, public)
+    invocation.show(added, f"Remembered as {added.id}. {for_whom(charter, name, added)}")
 
 
 memory.command("import")(bringing.import_)
@@ -74,7 +76,8 @@ async def search(
 async def show(invocation: Invocation, name: Name, id: Id) -> None:
     """Show one memory, with the history of its weight."""
     detail = await (await invocation.client()).ask(Show(name, id=id))
-    invocation.show(detail, _detail(detail, await _zone(invocation)))
+    audience = (await (await invocation.client()).charter()).policy(name).describe(detail.whose)
+    invocation.show(detail, _detail(detail, audience, await _zone(invocation)))
 
 
 @memory.command()
@@ -96,6 +99,21 @@ async def restore(invocation: Invocation, name: Name, id: Id) -> None:
 async def trust(invocation: Invocation, name: Name, id: Id) -> None:
     """Vouch for a memory that came from outside."""
     await _show_line(invocation, await editing.trust(await invocation.client(), name, id))
+
+
+@memory.command()
+@command
+async def share(
+    invocation: Invocation,
+    name: Name,
+    id: Id,
+    undo: Annotated[bool, typer.Option("--undo", help="Make it its owners' alone again.")] = False,
+) -> None:
+    """Make a memory public, so that every stranger's turn may see it."""
+    client = await invocation.client()
+    detail = await editing.share(client, name, id, public=not undo)
+    line = _line(detail, await _zone(invocation))
+    invocation.show(detail, f"{line}\n{for_whom(await client.charter(), name, detail)}")
 
 
 async def _show_line(invocation: Invocation, detail: Detail) -> None:
@@ -125,7 +143,7 @@ def _hits(hits: Sequence[Hit], explain: bool, zone: tzinfo) -> str:
     return "\n".join(lines) or "Nothing was found."
 
 
-def _detail(memory: Detail, zone: tzinfo) -> str:
+def _detail(memory: Detail, audience: str, zone: tzinfo) -> str:
     facts = {
         "kind": memory.kind,
         "state": f"{memory.state} by {memory.successor}" if memory.successor else memory.state,
@@ -136,7 +154,7 @@ def _detail(memory: Detail, zone: tzinfo) -> str:
         "ref": memory.ref,
         "category": memory.category,
         "trust": memory.trust,
-        "audience": memory.audience,
+        "audience": audience,
         "sources": ", ".join(memory.sources),
         "links": ", ".join(memory.links),
         "uses": str(memory.uses),

@@ -12,7 +12,7 @@ from anima.schemas.errors import AnimaError
 from anima.schemas.requests.sleep import Journals
 from anima.schemas.sleep import Journal, JournalLine, Sleep, SleepKind
 
-SECTIONS = ("consolidated", "pruned", "integrated", "regulated", "open_loops", "spared")
+SECTIONS = ("consolidated", "pruned", "integrated", "regulated", "open_loops", "shareable", "spared")
 
 
 @command
@@ -57,11 +57,12 @@ def page(journal: Journal) -> str:
     for section in SECTIONS:
         if entries := getattr(journal, section):
             lines += [section.replace("_", " ").capitalize(), *map(_line, entries)]
+    lines += ["`anima memory share NAME ID` makes one of those that are shareable public."] * bool(journal.shareable)
     return "\n".join([*lines, *journal.notes, *([f"Failed: {journal.error}"] if journal.error else [])])
 
 
 def _line(line: JournalLine) -> str:
     signs = {None: "+", "active": "~", "faded": "~", "forgotten": "-", "superseded": "-"}
-    sign = signs[line.state] if line.id and not line.action.startswith("kept") else " "
+    sign = signs[line.state] if line.id and not line.action.startswith(("kept", "proposed")) else " "
     successor = f" (now {line.successor})" if line.successor else ""
     return f"{sign} {line.id or '':12}  {line.action}: {one_line(line.text, 140)}{successor}"

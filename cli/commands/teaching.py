@@ -6,7 +6,8 @@ import typer
 
 from anima.adapters.broker.memory import learning
 from anima.adapters.broker.sleep.desk import BrokerDesk
-from anima.cli.invocation import Invocation, Name, Sender, command, one_line
+from anima.cli.audiences import for_whom
+from anima.cli.invocation import Invocation, Name, Public, Sender, command, one_line
 from anima.events.merit import record_of
 from anima.mind.learning import backtest as backtesting
 from anima.schemas.memory import OPERATOR
@@ -20,10 +21,12 @@ async def feedback(
     task: Annotated[str, typer.Argument(help="The id of its result.")],
     text: str,
     sender: Sender = OPERATOR,
+    public: Public = False,
 ) -> None:
-    """The words become a lesson at once, and the next turn has it in view."""
-    lesson = await learning.give_feedback(await invocation.client(), name, task, text, sender)
-    invocation.show(lesson, f"Learnt as {lesson.id}.")
+    """The words become a lesson at once, and the next turn has it in view. It stays with whoever began the task."""
+    client = await invocation.client()
+    lesson = await learning.give_feedback(client, name, task, text, sender, public)
+    invocation.show(lesson, f"Learnt as {lesson.id}. {for_whom(await client.charter(), name, lesson)}")
 
 
 @command

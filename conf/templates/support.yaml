@@ -4,7 +4,7 @@ vision: Answer every customer within a day.
 timezone: UTC
 $models
 people:
-  kim: {aliases: [Kim Lee], trusted: true}    # senders who are not listed are never trusted
+  owner: {trusted: true, aliases: []}    # you, by the name in `from`; whoever is not trusted is a stranger
 animas:
   sakura:
     identity: You lead support. You are brief and warm.
@@ -17,5 +17,4 @@ $tools
     identity: You answer customers. If you are not sure, ask a human.
     role: support
     supervisor: sakura
-    privacy: per_person
     budget: {tokens_per_day: 2000000}

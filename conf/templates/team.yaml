@@ -2,6 +2,8 @@
 name: acme
 vision: Answer every customer within a day.
 $models
+people:
+  owner: {trusted: true, aliases: []}    # you, by the name in `from`; whoever is not trusted is a stranger
 animas:
   sakura:
     identity: You lead support. Delegate what a subordinate does better, and join their reports into one answer.

@@ -27,6 +27,7 @@ class Upload(Body, frozen=True):
     name: Annotated[str, Meta(pattern=r"^[^./\x00][^/\x00]*$", max_length=60, description="The file's name.")]
     speakers: tuple[Label, ...] = ()
     dates: DateOrder | None = None
+    public: Annotated[bool, Meta(description="Whether strangers' turns may see it too.")] = False
 
 
 class Imported(Value, frozen=True):
@@ -48,9 +49,9 @@ async def import_file(caller: Caller, anima: str, body: Upload, dry_run: bool = 
     async with _on_disk(body) as path:
         hints = imports.hints_of(organisation, body.speakers, body.dates)
         source = await asyncio.to_thread(imports.examine, path, hints)
-        tally = await imports.bring(caller.client, organisation, anima, source, dry_run=dry_run)
+        tally = await imports.bring(caller.client, organisation, anima, source, public=body.public, dry_run=dry_run)
     await changes.until_searchable(caller.client, anima, tally.position, lambda _: None)
-    return Imported(tally.added, tally.updated, tally.skipped.total(), dict(tally.skipped))
+    return Imported(tally.added, tally.updated + tally.shared, tally.skipped.total(), dict(tally.skipped))
 
 
 @api("POST /animas/{anima}/import/undo")

@@ -47,7 +47,7 @@ async def list_recalled(caller: Caller, anima: str, id: Id) -> Paged[Shown]:
     """The memories that were before the model's eyes in one turn, besides its thread."""
     await check_own(caller, anima, id)
     told = await stories.Reader(caller.client).first_turn(anima, id)
-    leaf = Leaf(anima, viewer=await caller.person(), limit=1000, ids=tuple(stories.recalled(told)))
+    leaf = Leaf(anima, viewer=await caller.viewer(), limit=1000, ids=tuple(stories.recalled(told)))
     return Paged((await caller.client.ask(leaf)).memories)
 
 
@@ -89,6 +89,6 @@ async def check_own(caller: Caller, anima: str, id: str) -> None:
     """A token that is bound to a person knows only their tasks. The episode of the ask tells who asked."""
     if caller.bound:
         person, episode = await caller.person(), part_id(caller.client.broker.subjects.organisation, anima, id, "ask")
-        asks = await caller.client.ask(Fetch(anima, ids=(episode,), viewer=person))
+        asks = await caller.client.ask(Fetch(anima, ids=(episode,), viewer=await caller.viewer()))
         if not any(each.speaker == person for each in asks):
             raise UnknownError(f"{anima} has begun no task with the id {id}.")

@@ -20,6 +20,7 @@ api = Operations()
 class Correcting(Body, frozen=True):
     text: Words
     sender: Label | None = field(default=None, name="from")
+    public: bool = False
 
 
 class Judging(Body, frozen=True):
@@ -41,9 +42,10 @@ class Describing(Body, frozen=True):
 
 @api("POST /animas/{anima}/tasks/{id}/feedback", rank="person")
 async def give_feedback(caller: Caller, anima: str, id: Id, body: Correcting) -> Detail:
-    """The words become a lesson, which the next turn has in view."""
+    """The words become a lesson, which the next turn has in view. Unless `public`, it stays with the task."""
     await check_own(caller, anima, id)
-    return await learning.give_feedback(caller.client, anima, id, body.text, await caller.person(body.sender))
+    sender = await caller.person(body.sender)
+    return await learning.give_feedback(caller.client, anima, id, body.text, sender, body.public)
 
 
 @api("POST /animas/{anima}/outcomes", rank="person")

@@ -21,13 +21,16 @@ Number = Annotated[int, Meta(ge=0, lt=2**31, description="The `next` of the page
 
 
 class Noting(Body, frozen=True):
-    """What is important is pointed to in every prompt. `about` is the person whom it describes."""
+    """What is important is pointed to in every prompt. `about` is the person whom it describes.
+
+    It is for the team and for the people whom it is from or about, unless it is `public`."""
 
     text: Words
     kind: Kind = "knowledge"
     important: bool = False
     about: Label | None = None
     sender: Label | None = field(default=None, name="from")
+    public: bool = False
 
 
 @api("GET /animas/{anima}/memories", rank="person")
@@ -46,7 +49,7 @@ async def list_memories(
     person = await caller.person(sender)
     leaf = Leaf(
         anima,
-        viewer=person,
+        viewer=await caller.viewer(sender),
         limit=limit,
         before=after or None,
         kinds=tuple(sorted(set(kind))),
@@ -69,7 +72,7 @@ async def search_memories(
     limit: Limit = 10,
 ) -> Paged[Hit]:
     """Best first. It changes nothing."""
-    search = Search(anima, query=query, viewer=await caller.person(sender), limit=limit, kinds=kind, states=state)
+    search = Search(anima, query=query, viewer=await caller.viewer(sender), limit=limit, kinds=kind, states=state)
     return Paged(await caller.client.ask(search))
 
 
@@ -79,10 +82,10 @@ async def add_memory(caller: Caller, anima: str, body: Noting) -> Detail:
     person = await caller.person(body.sender)
     if caller.bound:
         await caller.person(body.about)
-        if body.important or body.kind not in ("knowledge", "episode"):
+        if body.important or body.public or body.kind not in ("knowledge", "episode"):
             raise RefusalError(403, "A token that is bound to a person adds only plain knowledge and episodes.")
     note = Note(text=body.text, kind=body.kind, speaker=person, about=body.about, important=body.important)
-    return await editing.add(caller.client, (await caller.gateway.charter()).organisation, anima, note)
+    return await editing.add(caller.client, (await caller.gateway.charter()).organisation, anima, note, body.public)
 
 
 @api("GET /animas/{anima}/memories/{id}", rank="person")
@@ -117,7 +120,18 @@ async def trust_memory(caller: Caller, anima: str, id: Id) -> Detail:
     return await editing.trust(caller.client, anima, id)
 
 
+class Sharing(Body, frozen=True):
+    public: bool = True
+
+
+@api("POST /animas/{anima}/memories/{id}/share")
+async def share_memory(caller: Caller, anima: str, id: Id, body: Sharing) -> Detail:
+    """Lets every stranger's turn see it, or with `public: false` no longer."""
+    await _visible(caller, anima, id)
+    return await editing.share(caller.client, anima, id, body.public)
+
+
 async def _visible(caller: Caller, anima: str, id: str) -> Memory:
-    for memory in await caller.client.ask(Fetch(anima, ids=(id,), viewer=await caller.person())):
+    for memory in await caller.client.ask(Fetch(anima, ids=(id,), viewer=await caller.viewer())):
         return memory
     raise UnknownError(f"{anima} has no memory with the id {id}.")

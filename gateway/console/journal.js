@@ -41,6 +41,7 @@ function page(anima, journal, undo) {
     [t("Integrated"), journal.integrated],
     [t("Regulated"), journal.regulated],
     [t("Open loops"), journal.open_loops],
+    [t("Might serve everyone: open one to share it"), journal.shareable],
     [t("Spared"), journal.spared],
   ].filter(([, lines]) => lines.length);
   const section = ([heading, lines], index) => {
@@ -75,6 +76,6 @@ function page(anima, journal, undo) {
 function change(anima, { id, action, text, state }) {
   const [, what, why] = action.match(/^(\w+) \((.+)\)$/) ?? [];
   const gone = state === "forgotten" || state === "superseded";
-  const how = !id || what === "kept" ? "noted" : !state ? "added" : gone ? "removed" : "changed";
+  const how = !id || what === "kept" || what === "proposed" ? "noted" : !state ? "added" : gone ? "removed" : "changed";
   return h(id ? "a" : "div", { class: how, href: id && link(`memory/${anima}/${id}`) }, h("b", SIGNS[how]), h("span.text", text), h("small", why ? `${t(what)} (${t(why)})` : t(action)));
 }

@@ -29,7 +29,7 @@ export function memory([named, id], filters) {
     };
     const add = async ({ text }) => {
       location.hash = address((await post(`animas/${name}/memories`, { text })).id);
-      return t("Remembered.");
+      return session.bound ? t("Remembered.") : t("Remembered for the team. Share makes it public.");
     };
     return [
       header(
@@ -61,7 +61,7 @@ export function memory([named, id], filters) {
   });
 }
 
-const marks = ({ state, trust, important }) => [state !== "active" && badge(state), trust !== "trusted" && badge(trust), important && badge("important")];
+const marks = ({ state, trust, important, owners }) => [state !== "active" && badge(state), trust !== "trusted" && badge(trust), important && badge("important"), owners.public && badge("public")];
 
 function row(memory, href, current = false) {
   const { id, text, kind, from, at, weight, state } = memory;
@@ -76,13 +76,13 @@ function row(memory, href, current = false) {
 
 function detail(anima, memory, address) {
   const { id, state } = memory;
-  const change = (verb, selector, label, said) =>
-    action(selector, `${verb} ${id}`, label, async () => (await post(`animas/${anima}/memories/${id}/${verb}`)) && said);
+  const change = (verb, selector, label, said, body) =>
+    action(selector, `${verb} ${id}`, label, async () => (await post(`animas/${anima}/memories/${id}/${verb}`, body)) && said);
   const facts = [
     [t("From"), memory.from],
     [t("Said"), moment(memory.at)],
     [t("About"), memory.about],
-    [t("Recalled only for"), memory.audience],
+    [t("Belongs to"), memory.owners.people?.join(", ") || t("the team")],
     [t("Thread"), memory.thread],
     [t("Category"), memory.category && t(memory.category)],
     [t("Uses"), count(memory.uses)],
@@ -111,6 +111,8 @@ function detail(anima, memory, address) {
         "div.tools",
         whyLink("a.button", anima, id),
         !session.bound && memory.trust !== "trusted" && change("trust", "button", t("Trust"), t("Trusted.")),
+        !session.bound && !memory.owners.public && change("share", "button", t("Share"), t("Shared. Every stranger's turn may see it.")),
+        !session.bound && memory.owners.public && change("share", "button", t("Stop sharing"), t("No longer shared."), { public: false }),
         !session.bound && state !== "active" && change("restore", "button", t("Restore"), t("Restored.")),
         mayForget && change("forget", "button.danger", t("Forget"), t("Forgotten. It can be restored.")),
       ),

@@ -89,7 +89,7 @@ class Derivation:
         self.speakers.update([] if memory.sources or memory.speaker == anima else [memory.speaker])
         if memory.speaker in self.names:
             self._hear(memory.text)
-        theirs = not self.names.isdisjoint((memory.speaker, memory.about, memory.audience))
+        theirs = not self.names.isdisjoint((memory.speaker, memory.about, memory.whose.person))
         left = None if theirs else self._without_them(anima, memory)
         if left is not memory:
             self.derived[memory.id] = memory

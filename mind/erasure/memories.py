@@ -9,9 +9,10 @@ from anima.mind.erasure.derivation import Derivation
 from anima.schemas import events as e
 from anima.schemas.erasure import ERASED, Doomed
 from anima.schemas.memory import Memory
+from anima.schemas.owners import Owners
 from anima.schemas.sleep import Journal, JournalLine
 
-SECTIONS = ("consolidated", "pruned", "integrated", "regulated", "open_loops", "spared")
+SECTIONS = ("consolidated", "pruned", "integrated", "regulated", "open_loops", "shareable", "spared")
 
 
 class MemoryRedactor:
@@ -24,6 +25,9 @@ class MemoryRedactor:
 
     def name(self, name: str) -> str:
         return ERASED if name in self._derivation.names else name
+
+    def owners(self, owners: Owners | None) -> Owners | None:
+        return owners and replace(owners, people=tuple(map(self.name, owners.people)))
 
     def part(self, anima: str, part: e.PartStaged) -> e.PartStaged:
         return replace(part, events=self._events(anima, part.events))
@@ -57,7 +61,9 @@ class MemoryRedactor:
             )
         if left is None:
             return None
-        return e.MemoryRecorded(replace(left, sources=self.left(left.sources), links=self.left(left.links)))
+        return e.MemoryRecorded(
+            replace(left, sources=self.left(left.sources), links=self.left(left.links), owners=self.owners(left.owners))
+        )
 
     def _events(self, anima: str, events: Iterable[e.MemoryEvent]) -> tuple[e.MemoryEvent, ...]:
         return tuple(filter(None, (self.event(anima, event) for event in events)))
@@ -72,12 +78,16 @@ class MemoryRedactor:
         )
 
     def _lines(self, lines: Iterable[JournalLine]) -> tuple[JournalLine, ...]:
-        return tuple(replace(line, sources=self.left(line.sources)) for line in lines if not self._is_derived(line))
+        return tuple(
+            replace(line, sources=self.left(line.sources), owners=self.owners(line.owners))
+            for line in lines
+            if not self._is_derived(line)
+        )
 
     def _is_derived(self, line: JournalLine) -> bool:
         """A line about a memory goes with it. A dream or an open loop goes with any of its sources."""
         derivation = self._derivation
-        if line.audience in derivation.names:
+        if not derivation.names.isdisjoint((line.audience, line.whose.person)):
             return True
         if line.id:
             return derivation.touches((line.id, line.successor))

@@ -146,6 +146,8 @@ class Redactor:
 
     def _ask(self, ask: Ask, erased: bool) -> Ask:
         ask, name, person = replace(ask, lineage=self._lineage(ask.lineage)), self._memories.name, ask.origin.person
+        if ask.origin.recipients:
+            ask = replace(ask, origin=replace(ask.origin, recipients=tuple(map(name, ask.origin.recipients))))
         if not erased:
             open_loops = ask.attached if ask.kind == "heartbeat" else ""
             sent_back = ask.from_person and self.derivation.repeats_them(ask.attached)
@@ -173,11 +175,15 @@ class Redactor:
         quoted = any(self.derivation.quotes.found_in(deed.error) for deed in trail.deeds)
         audience = trail.audience and self._memories.name(trail.audience)
         deeds = () if derived or quoted else trail.deeds
-        return Trail(self._memories.left(trail.followed), deeds, trail.trust, audience)
+        return Trail(
+            self._memories.left(trail.followed), deeds, trail.trust, audience, self._memories.owners(trail.owners)
+        )
 
     def _lineage(self, lineage: Lineage) -> Lineage:
         audience = lineage.audience and self._memories.name(lineage.audience)
-        return Lineage(lineage.trust, audience, self._memories.left(lineage.sources))
+        return Lineage(
+            lineage.trust, audience, self._memories.left(lineage.sources), self._memories.owners(lineage.owners)
+        )
 
 
 def _unsaid(said: Said) -> Said:

@@ -4,6 +4,7 @@ import logging
 
 from anima.events import spend
 from anima.events.inputs import Acted, GaveUp, Input, Interrupted, Postponed, Thought, TimedOut
+from anima.events.privacy import Policy
 from anima.events.state import Turn
 from anima.mind.individual.lease import Leaseholder
 from anima.mind.individual.outage import PatientCaller
@@ -101,6 +102,7 @@ class Performer:
         in_view = [*composed.in_view, *await self._shown_by_tools(turn)]
         said = answer.said
         lineage, cited = echoed(said, turn.ask, in_view)
+        lineage |= Policy.of(self._writer.briefing).guards(memory.whose for memory in in_view)
         primed = () if turn.steps else tuple(memory.id for memory in composed.primed)
         recalled = [] if turn.steps else weighed(turn.ask, material, composed.primed, self._writer.moment())
         reply = ModelReplied(turn.id, said, primed, lineage, () if turn.steps else followed(material, composed.primed))
@@ -125,5 +127,5 @@ class Performer:
 
     async def _shown_by_tools(self, turn: Turn) -> list[Memory]:
         ids = tuple({id: None for step in turn.steps if isinstance(step, Returned) for id in step.shown})
-        request = Fetch(self._writer.briefing.name, 0, ids=ids, viewer=turn.ask.origin.person)
+        request = Fetch(self._writer.briefing.name, 0, ids=ids, viewer=turn.ask.viewer)
         return await self._services.insist(request) if ids else []

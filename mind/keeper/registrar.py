@@ -6,7 +6,7 @@ from contextlib import suppress
 from secrets import token_hex
 
 from anima.events import charter
-from anima.events.plan import differences
+from anima.events.plan import differences, privacy_changes
 from anima.mind.charter import CharterView
 from anima.mind.keeper.skills import skill_changes
 from anima.mind.ports import Post, Services
@@ -48,7 +48,8 @@ class Registrar:
         if lacking := [each.lacks for each in resolved.values() if each.lacks and not each.spec.fallback]:
             raise AnimaError(" ".join(lacking))
         async with self._writing:
-            plan = Plan(tuple(differences(self.view.organisation, wanted)), tuple(_warnings(wanted, resolved)))
+            warnings = (*privacy_changes(self.view.organisation, wanted), *_warnings(wanted, resolved))
+            plan = Plan(tuple(differences(self.view.organisation, wanted)), warnings)
             if request.dry_run or not plan.changes:
                 return plan
             *parts, closing = charter.apply_file(self.view.charter, wanted)

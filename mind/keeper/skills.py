@@ -9,6 +9,7 @@ from anima.schemas.control import Apply, Letter
 from anima.schemas.events import ChangeApplied, MemoryEvent, MemoryRecorded, MemoryRestated
 from anima.schemas.memory import OPERATOR, Memory
 from anima.schemas.organisation import Member, Organisation, Skill
+from anima.schemas.owners import PUBLIC
 
 REASON = "the organisation file changed"
 
@@ -34,6 +35,7 @@ def skill_changes(charter: Charter, wanted: Organisation, version: int, now: dat
                     recorded=now,
                     cause=change,
                     ref=name,
+                    owners=PUBLIC,
                 )
                 events += [MemoryRecorded(memory), MemoryRestated(successor, "active", REASON)]
             if old:

@@ -7,6 +7,7 @@ from anima.events.merit import outcomes
 from anima.events.tokens import clip
 from anima.schemas.briefing import Briefing
 from anima.schemas.memory import Lineage, Memory, part_id
+from anima.schemas.owners import MIXED
 
 PART_TOKENS = 200
 LABELS = ("Situation", "Decision", "Lesson")
@@ -49,7 +50,7 @@ def case_of(briefing: Briefing, turn: str, parts: Parts, lineage: Lineage, at: d
         role=briefing.member.role,
         sources=lineage.sources,
         trust=lineage.trust,
-        audience=lineage.audience,
+        owners=lineage.owners or MIXED,
     )
 
 

@@ -8,6 +8,7 @@ from anima.mind.learning.cases import parts_of
 from anima.mind.prompts import untrusted
 from anima.mind.sleep.night import Night
 from anima.schemas.memory import Kind, Lineage, Memory
+from anima.schemas.owners import Beside
 from anima.schemas.requests.learning import Linking
 from anima.schemas.requests.projector import Search, Seen
 
@@ -26,9 +27,13 @@ async def probe(night: Night, case: Memory) -> Evidence:
     sighting = await night.desk.ask(Seen(night.anima, id=case.cause))
     deeds = sighting.trail.deeds if sighting and sighting.trail else ()
     reported = await said_about(night, case, case.id, *case.sources)
-    hits = await night.desk.ask(Search(night.anima, query=parts_of(case).situation, viewer=case.audience, kinds=KINDS))
+    hits = await night.desk.ask(
+        Search(night.anima, query=parts_of(case).situation, viewer=Beside(case.whose), kinds=KINDS)
+    )
     taken = {*case.sources, *(each.id for each in reported)}
-    related = [hit for hit in hits if hit.similarity >= RELATED and hit.id not in taken and may_inform(hit, case)]
+    related = [
+        hit for hit in hits if hit.similarity >= RELATED and hit.id not in taken and may_inform(night, hit, case)
+    ]
     sections: dict[str, Sequence[Memory]] = {
         "Reported with the outcome": reported,
         "Known at the time": [hit for hit in related if hit.recorded <= case.at][:EACH],
@@ -42,7 +47,7 @@ async def probe(night: Night, case: Memory) -> Evidence:
 async def said_about(night: Night, subject: Memory, *ids: str) -> list[Memory]:
     """The notes and the feedback that link to these memories, newest first."""
     linking = await night.desk.ask(Linking(night.anima, ids=ids))
-    return [each for each in linking if each.speaker != night.anima and may_inform(each, subject)][:EACH]
+    return [each for each in linking if each.speaker != night.anima and may_inform(night, each, subject)][:EACH]
 
 
 def evidence_of(lines: list[str], memories: list[Memory]) -> Evidence:
@@ -50,9 +55,9 @@ def evidence_of(lines: list[str], memories: list[Memory]) -> Evidence:
     return Evidence(text if Lineage.of(*memories).trust == "trusted" else untrusted(text), memories)
 
 
-def may_inform(memory: Memory, subject: Memory) -> bool:
+def may_inform(night: Night, memory: Memory, subject: Memory) -> bool:
     """What is learnt from it must not end up less trusted, or for fewer people, than the subject is."""
-    return memory.audience in (None, subject.audience) and memory.trust in ("trusted", subject.trust)
+    return night.policy.may_inform(memory.whose, subject.whose) and memory.trust in ("trusted", subject.trust)
 
 
 def brief(memory: Memory) -> str:

@@ -11,6 +11,7 @@ from anima.schemas.errors import AnimaError
 from anima.schemas.events import ChangeApplied, MemoryEvent, MemoryRecorded, MemoryRestated
 from anima.schemas.memory import OPERATOR, Facet, Memory
 from anima.schemas.organisation import LONGEST_TEXT
+from anima.schemas.owners import Owners
 from anima.schemas.requests.learning import Drawer
 
 MOST_BY_HAND = 100  # for one person, so that all fit in the drawer beside what is inferred
@@ -78,7 +79,7 @@ async def set_by_hand(desk: Desk, briefing: Briefing, person: str, values: Mappi
             at=now(),
             recorded=now(),
             cause=change,
-            audience=person if briefing.member.private else None,
+            owners=Owners.of(person),
         )
         if not value.strip():
             events += [MemoryRestated(old.id, "forgotten", "unset by the operator")] if old else []

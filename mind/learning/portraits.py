@@ -14,6 +14,7 @@ from anima.mind.sleep.night import Night
 from anima.mind.sleep.wording import grounded, support
 from anima.schemas.base import Value
 from anima.schemas.memory import Memory
+from anima.schemas.owners import OPERATOR, Own, Owners
 from anima.schemas.requests.learning import Drawer
 
 EPISODES, SMALL_TOKENS = 100, 400
@@ -67,7 +68,12 @@ async def _history(night: Night, person: str) -> list[Memory]:
     said: list[Memory] = []
     for label in (drawers.wishes(person), drawers.words(person)):
         said += await night.desk.ask(Drawer(night.anima, label=label, limit=EPISODES))
-    own = (each for each in said if each.audience in (None, person) and not each.sources)
+    theirs = night.policy.clearance(Own(person)).admits  # and not what they answered in somebody else's work
+    own = (
+        each
+        for each in said
+        if (theirs(each.whose) or (person == OPERATOR and not each.whose.people)) and not each.sources
+    )
     return sorted(own, key=lambda each: each.recorded, reverse=True)[:EPISODES]
 
 
@@ -87,8 +93,9 @@ async def _rebuild(night: Night, person: str, said: list[Memory], facets: list[M
     inferred: list[tuple[Slot, str]] = [(("summary", None), sketch.summary)]
     inferred += [(("tag", name), tag_text(name, value)) for name, value in tags.items() if name]
     inferred += [(("note", None), note) for note in dict.fromkeys(sketch.notes) if grounded(note, read, GROUNDED)]
+    owners = Owners.of(person).through(*(via for each in read for via in each.whose.via))
     written = [
-        night.derive(text.strip(), read, kind="profile", type=facet, ref=name, about=person)
+        night.derive(text.strip(), read, kind="profile", type=facet, ref=name, about=person, owners=owners)
         for (facet, name), text in inferred
         if (facet, name) not in taken
     ]

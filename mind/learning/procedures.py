@@ -66,7 +66,7 @@ async def revise(night: Night, procedure: Memory) -> None:
         and procedure.id in case.links
         and verdict(case) is False
         and not (case.successor or case.id in night.change_set.moves)
-        and may_inform(case, procedure)
+        and may_inform(night, case, procedure)
     ][:EACH]
     about = (id for case in failures for id in (case.id, *case.sources))
     reported = await said_about(night, procedure, procedure.id, *about)
@@ -112,12 +112,12 @@ async def _write_down(night: Night, examples: list[Example]) -> None:
     sources = [memory for example in examples for memory in example.said]
     lineage = Lineage.of(*sources)
     for example in examples:
-        lineage |= Lineage(example.trail.trust, example.trail.audience)
+        lineage |= Lineage(example.trail.trust, owners=example.trail.owners)
     latest = max(examples, key=lambda example: example.said[0].at)
     steps = map(_step, zip(*(steps_of(example.trail) for example in examples), strict=True))
     task = " ".join(clip(latest.said[0].text, 40).split())
     text = f"For a task like “{task}”, call in this order:\n{numbered(list(steps))}"
-    procedure = night.derive(text, sources, id=id, kind="procedure", trust=lineage.trust, audience=lineage.audience)
+    procedure = night.derive(text, sources, id=id, kind="procedure", trust=lineage.trust, owners=lineage.owners)
     night.change_set.add(procedure, "consolidated", "learnt by doing")
     night.change_set.done["merge"].add(id)
 

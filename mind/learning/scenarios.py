@@ -49,7 +49,7 @@ async def _is_covered(night: Night, case: Memory) -> bool:
     drafts = [
         each
         for each in (*night.change_set.current(), *stored)
-        if each.type == "playbook" and each.visible_to(case.audience)
+        if each.type == "playbook" and night.policy.may_inform(each.whose, case.whose)
     ]
     return bool(playbooks.fitting(parts_of(case).situation, [each for each in role.playbooks if each.when], drafts))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from secrets import token_hex
 from typing import Any
 
+from anima.events.privacy import Policy
 from anima.events.submissions import ID
 from anima.mind.learning.cases import Parts, case_of, turn_part_id, verdict
 from anima.mind.sleep.ports import Desk
@@ -19,6 +20,7 @@ from anima.schemas.events import (
     MemoryRestated,
 )
 from anima.schemas.memory import OPERATOR, Lineage, Memory
+from anima.schemas.owners import TEAM, Owners
 from anima.schemas.requests.projector import Fetch, Seen, Show, Sighting
 from anima.schemas.trail import Trail
 from anima.schemas.work import Result
@@ -35,11 +37,14 @@ class Teacher:
         self._desk = desk
         self._briefing = briefing
         self._person = briefing.organisation.person(sender)
+        self._trusted = briefing.organisation.trust_in(self._person) == "trusted"
 
-    async def feedback(self, task: str, text: str) -> str:
+    async def feedback(self, task: str, text: str, public: bool = False) -> str:
         """The words are the lesson, as they are. The same words about the same task count once."""
         if not text.strip():
             raise AnimaError("The feedback is empty.")
+        if public and not self._trusted:
+            raise AnimaError(f"Only the team may make feedback public, and {self._person} is not listed as trusted.")
         if not await self._ended(task):
             raise UnknownError(f"{self._briefing.name} has finished no task with the id {task}.")
         said = await self._said_in(task)
@@ -50,6 +55,8 @@ class Teacher:
             await self._apply(token_hex(8), "feedback", [MemoryRestated(id, "active", "given again")])
         else:
             await self._apply(id, "feedback", [MemoryRecorded(lesson)])
+        if public:
+            await self._apply(token_hex(8), "feedback", [MemoryAmended(id, "given as public", public=True)])
         return id
 
     async def outcome(self, id: str, right: bool, note: str = "", key: str | None = None) -> str:
@@ -107,7 +114,7 @@ class Teacher:
         asked = next((each for each in said if each.id == turn_part_id(self._briefing, result.id, "ask")), None)
         deeds = ", ".join(f"{deed.tool}{' (failed)' * bool(deed.error)}" for deed in trail.deeds)
         decision = " ".join(filter(None, [deeds and f"Called {deeds}.", result.text or result.error]))
-        lineage = Lineage.of(*said) | Lineage(trail.trust, trail.audience)
+        lineage = Lineage.of(*said) | Lineage(trail.trust, owners=trail.owners)
         parts = Parts(asked.text if asked else "A scheduled job.", decision)
         return case_of(self._briefing, result.id, parts, lineage, said[0].at if said else now(), now())
 
@@ -120,7 +127,9 @@ class Teacher:
         """What a person says derives from nothing, but may well repeat what it is about, and so keeps its audience."""
         if len(text) > MAX_CHARACTERS:
             raise AnimaError(f"The text is longer than the limit of {MAX_CHARACTERS:,} characters.")
-        person, private = self._person, self._briefing.member.private and self._person != OPERATOR
+        person, owners = self._person, Lineage.of(*about).owners or TEAM
+        if not self._trusted or (self._briefing.member.private and person != OPERATOR):
+            owners = Owners.of(person).through(*owners.via)
         return Memory(
             id=id,
             text=text.strip(),
@@ -129,7 +138,7 @@ class Teacher:
             recorded=now(),
             cause=id,
             trust=self._briefing.organisation.trust_in(person),
-            audience=person if private else Lineage.of(*about).audience,
+            owners=TEAM if owners.public else owners,
             **fields,
         )
 
@@ -139,7 +148,8 @@ class Teacher:
 
     async def _said_in(self, task: str) -> list[Memory]:
         said = await self._fetch((turn_part_id(self._briefing, task, part) for part in ("ask", "reply")), OPERATOR)
-        if not all(each.visible_to(self._person) for each in said):
+        clearance = Policy.of(self._briefing).clearance(self._person)
+        if not all(clearance.admits(each.whose) for each in said):
             raise AnimaError(f"The task {task} is somebody else's.")
         return sorted(said, key=lambda each: each.at)
 

@@ -48,7 +48,8 @@ class LikenessQuestions:
     async def recollect(self, request: q.Recollect) -> q.Recollection:
         ask, (persona, own) = request.ask, await self._persona(request.anima)
         async with self._projector.reading(request) as projection:
-            searcher = await self._projector.searcher(projection, ask.text, ask.origin.person)
+            clearance = await self._projector.clearance(request.anima, ask.viewer)
+            searcher = await self._projector.searcher(projection, ask.text, clearance)
             (category,) = self._categories.of(searcher.vector[None])
 
             def recollect(session: Session) -> q.Recollection:
@@ -69,7 +70,8 @@ class LikenessQuestions:
     async def testify(self, request: q.Testify) -> list[Memory]:
         persona, own = await self._persona(request.anima)
         async with self._projector.reading(request) as projection:
-            searchers = [await self._projector.searcher(projection, claim, request.viewer) for claim in request.claims]
+            clearance = await self._projector.clearance(request.anima, request.viewer)
+            searchers = [await self._projector.searcher(projection, claim, clearance) for claim in request.claims]
             hits = await projection.read(lambda session: [_search(session, each, persona, own) for each in searchers])
         return list({hit.id: hit for found in hits for hit in found}.values())
 
@@ -147,7 +149,7 @@ def _exchanges(session: Session, searcher: Searcher, own: Own) -> Iterator[q.Exc
     for hit in heard:
         following = Selection(
             limit=2 * ANSWER_MESSAGES,
-            viewer=searcher.viewer,
+            clearance=searcher.clearance,
             conversation=hit.conversation,
             after=rows[hit.id].number,
             order="first recorded",

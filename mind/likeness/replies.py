@@ -65,7 +65,7 @@ async def reviewed(
 
 async def _looked_up(claims: Sequence[str], ask: Ask, briefing: Briefing, services: Services) -> list[Memory]:
     """Without the Projector a claim is not borne out, which is the safe way to be wrong."""
-    request = Testify(briefing.name, 0, claims=tuple(claims[:LOOK_UPS]), viewer=ask.origin.person)
+    request = Testify(briefing.name, 0, claims=tuple(claims[:LOOK_UPS]), viewer=ask.viewer)
     try:
         return await services.ask(request) if claims else []
     except AnimaError as error:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from anima.events.merit import record_of
+from anima.events.privacy import Policy
 from anima.events.state import State, Turn
 from anima.events.tokens import clip
 from anima.schemas.briefing import Briefing
-from anima.schemas.memory import IMPORTANT, Memory, Trust, may_see
+from anima.schemas.memory import IMPORTANT, Memory, Trust
 from anima.schemas.requests.projector import Material
 
 POINTER_TOKENS = 40
@@ -70,9 +71,9 @@ def _pointers(sources: Sources) -> Iterator[PrimedLine]:
 
 
 def _other_turns(sources: Sources) -> Iterator[Turn]:
-    viewer = sources.turn.ask.origin.person
+    clearance = Policy.of(sources.briefing).clearance(sources.turn.ask.viewer)
     for turn in sources.state.turns.values():
-        if turn.id != sources.turn.id and may_see(viewer, turn.lineage.audience):
+        if turn.id != sources.turn.id and clearance.admits(turn.whose):
             yield turn
 
 

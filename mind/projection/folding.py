@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from functools import reduce
+from operator import and_
 from typing import Any, Literal
 
 from msgspec.structs import replace
 
 from anima.events.memory import evolve_memory, weight_at
 from anima.mind.projection import branches, chores
+from anima.mind.projection.ownership import infer_owners
 from anima.mind.projection.tables import Batch, Flag, HistoryRow, Mark, Row, Session
 from anima.schemas import events as e
 from anima.schemas.commit import Commit, Position
 from anima.schemas.memory import HistoryLine, Memory
+from anima.schemas.owners import MIXED, TEAM, Owners
 from anima.schemas.sleep import SLEEP_PREFIX, Journal
 from anima.schemas.work import HEARTBEAT_PREFIX, Ask
 
@@ -20,9 +24,11 @@ OPEN_LOOPS = 20
 Commits = Sequence[tuple[Position, Commit[e.Event]]]
 
 
-def fold_commits(session: Session, mark: Mark, commits: Commits, half_life: timedelta) -> Mark:
+def fold_commits(
+    session: Session, mark: Mark, commits: Commits, half_life: timedelta, was_private: bool = False
+) -> Mark:
     commits = [(position, commit) for position, commit in commits if position.number > mark.position.number]
-    folding = _Folding(session, mark, half_life)
+    folding = _Folding(session, mark, half_life, was_private)
     folding.fetch(event for _, commit in commits for event in commit.events)
     for position, commit in commits:
         folding.commit, folding.sequence = commit, position.sequence
@@ -46,11 +52,12 @@ class _Folding:
     commit: Commit[e.Event]
     sequence: int
 
-    def __init__(self, session: Session, mark: Mark, half_life: timedelta) -> None:
+    def __init__(self, session: Session, mark: Mark, half_life: timedelta, was_private: bool) -> None:
         self.mark = mark
         self.memories, self.serial, self.to_index = mark.memories, mark.serial, mark.to_index  # they change too often
         self._session = session
         self._half_life = half_life
+        self._was_private = was_private
         self._batch = Batch()
         self._rows: dict[str, Row | None] = {}  # what has been looked up since the last flush
 
@@ -84,6 +91,8 @@ class _Folding:
                 self._opened(ask)
             case e.TurnClosed(result):
                 self._batch.closed[result.id] = (event, self.commit.at)
+                if result.id in self.mark.unowned:
+                    self.update(unowned={id: each for id, each in self.mark.unowned.items() if id != result.id})
                 self._note(*["routine"] * bool(event.trail and event.trail.deeds))
             case e.MessageSent(ask=ask) | e.WorkAssigned(ask=ask) if ask.kind != "subtask":
                 self._batch.outbound.update(ask.lineage.sources)
@@ -98,12 +107,21 @@ class _Folding:
     def _opened(self, ask: Ask) -> None:
         self._batch.seen[ask.id] = (ask, self.sequence)
         self._batch.closed.pop(ask.id, None)
+        if not ask.lineage.owners:
+            for_all = self._was_private and not ask.origin.person
+            self.update(unowned=self.mark.unowned | {ask.id: TEAM if for_all else ask.whose})
         # What a heartbeat set going is no news, or heartbeats would keep one another awake.
         if ask.kind == "heartbeat":
             unseen = tuple(loop for loop in self.mark.open_loops if not {*loop.sources} <= {*ask.lineage.sources})
-            self.update(news=bool(unseen), open_loops=unseen)
-        elif ask.lane != "background" and not ask.origin.root.startswith(HEARTBEAT_PREFIX) and not ask.lineage.audience:
-            self.update(news=self.mark.news or not ask.aside)
+            self.update(news=frozenset(), open_loops=unseen)
+            self._note_news(*(loop.whose for loop in unseen))
+        elif ask.lane != "background" and not ask.origin.root.startswith(HEARTBEAT_PREFIX) and not ask.aside:
+            self._note_news(ask.whose)
+
+    def _note_news(self, *whose: Owners) -> None:
+        news = {replace(owners, people=MIXED.people if owners.people else ()) for owners in whose}
+        if not news <= self.mark.news:
+            self.update(news=self.mark.news | news)
 
     def _apply_change(self, change: e.ChangeApplied) -> None:
         changed = False
@@ -125,7 +143,7 @@ class _Folding:
             self._session.unstage(change.change)
         self._batch.seen[change.change] = (None, self.sequence)
         if change.kind in ("add", "import"):
-            self.update(news=True)
+            self._note_news(TEAM)
 
     def _withdraw(self, events: Sequence[e.MemoryEvent]) -> None:
         for event in events:
@@ -140,9 +158,12 @@ class _Folding:
         for undone in session.journals(1, journal.undoes) if journal.undoes else ():
             session.set_journal(replace(undone, undone=True), False)
             session.unstage(chores.reversal_id(undone.id))
-            loops = tuple(loop for loop in loops if loop not in undone.open_loops)
-        if fresh := tuple(loop for loop in journal.open_loops if loop.audience is None):
-            self.update(news=True)
+            taken_back = {(loop.text, loop.sources) for loop in undone.open_loops}
+            loops = tuple(loop for loop in loops if (loop.text, loop.sources) not in taken_back)
+        fresh = tuple(
+            replace(loop, owners=loop.owners or self._owners_of_all(loop.sources)) for loop in journal.open_loops
+        )
+        self._note_news(*(loop.whose for loop in fresh))
         self.update(sleeps=journal.number, open_loops=(loops + fresh)[-OPEN_LOOPS:])
 
     def _keep(self, row: Row) -> None:
@@ -154,6 +175,12 @@ class _Folding:
             self._rows[id] = self._session.by_id([id]).get(id)
         return self._rows[id]
 
+    def _owners_of(self, id: str) -> Owners | None:
+        return row.memory.whose if (row := self._row(id)) else None
+
+    def _owners_of_all(self, ids: Iterable[str]) -> Owners:
+        return reduce(and_, [self._owners_of(id) or MIXED for id in ids] or [MIXED])
+
     def _record(self, memory: Memory) -> None:
         if self._row(memory.id):
             return
@@ -161,6 +188,11 @@ class _Folding:
             self.flush()  # the thread is read from the tables
             for change in branches.switch(self._session, memory):
                 self._change(change.id, change)
+        if not memory.owners:
+            turn = self.mark.unowned.get(memory.cause)
+            memory = replace(memory, owners=infer_owners(memory, turn, self._was_private, self._owners_of))
+        elif memory.audience != memory.owners.person:
+            memory = replace(memory, audience=memory.owners.person)
         self.memories += 1
         row = Row(self.memories, memory, self.commit.number, chores.of_new(memory))
         self._rows[memory.id] = self._batch.added[memory.id] = row
@@ -182,7 +214,8 @@ class _Folding:
         self._keep(row)
         if not isinstance(event, e.MemoriesWeighed):
             self._note(memory.state)
-            self._log(row, "restate" if memory.state != before.memory.state else "", event.reason, 0.0)
+            moved: Literal["restate", ""] = "restate" if memory.state != before.memory.state else ""
+            self._log(row, "put" if memory.owners != before.memory.owners else moved, event.reason, 0.0)
         elif event.by:
             self._log(row, "", event.reason, event.by)
 

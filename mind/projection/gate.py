@@ -10,6 +10,7 @@ from anima.mind.recall.adjustments import FADED
 from anima.mind.recall.embedder import Vectors
 from anima.mind.recall.terms import terms
 from anima.schemas.memory import Hit, part_id
+from anima.schemas.owners import Viewer
 
 CONTEXT = 2  # episodes on either side, which lend a memory part of its score
 WIDTH = 4  # times the depth, which leaves enough hits once those that would go are taken out
@@ -22,9 +23,8 @@ class Query(NamedTuple):
     needed: list[Row]
 
     @property
-    def viewer(self) -> str:
-        audiences = (row.memory.audience for row in (self.asked, *self.needed))
-        return next(filter(None, audiences), self.asked.memory.speaker)
+    def viewer(self) -> Viewer:
+        return self.asked.memory.whose.person or self.asked.memory.whose.people
 
 
 def recent_queries(session: Session, needs: Iterable[Need], organisation: str, anima: str) -> list[Query]:

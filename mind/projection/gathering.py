@@ -81,14 +81,13 @@ class Gathering:
 
     def recent(self) -> Iterable[Memory]:
         ask, in_thread = self.request.ask, {row.number for row in self._thread}
-        rows = self._select(limit=16, kinds=("episode",), order="last said")
+        rows = self._select(limit=16, kinds=("episode",), order="last said", said_after=ask.at - RECENT)
         return _lines(
             row
             for row in rows
             if not self._is_own(row.memory)
             and row.number not in in_thread
             and not self._is_calmed(row.memory)
-            and ask.at - row.memory.at < RECENT
         )
 
     def unanswered(self) -> Iterable[Memory]:
@@ -191,7 +190,7 @@ class Gathering:
         return set(terms(self.request.ask.text[:4000]))
 
     def _select(self, **selection: Any) -> list[Row]:
-        return self.session.select(Selection(viewer=self.request.ask.origin.person, **selection))
+        return self.session.select(Selection(clearance=self.guidance.clearance, **selection))
 
     def _search(self, limit: int, kinds: tuple[Kind, ...], without: frozenset[int] = frozenset()) -> list[Hit]:
         if not self.searcher or self.mark.has.isdisjoint(kinds) or not self.searcher.text:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from anima.events import drawers
+from anima.events.privacy import Clearance
 from anima.mind.learning import people, playbooks
 from anima.mind.learning.cases import parts_of
 from anima.mind.projection.projection import Projection
@@ -25,6 +26,7 @@ class Guidance:
     session: Session
     mark: Mark
     ask: Ask
+    clearance: Clearance
     role_name: str | None
     role: Role
 
@@ -53,7 +55,7 @@ class Guidance:
     def _filed(self, drawer: str, *traits: str) -> list[Memory]:
         if self.mark.has.isdisjoint(traits):
             return []
-        selection = Selection(limit=NEWEST, viewer=self.ask.origin.person, drawer=drawer)
+        selection = Selection(limit=NEWEST, clearance=self.clearance, drawer=drawer)
         return [row.memory for row in self.session.select(selection)]
 
 

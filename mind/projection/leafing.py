@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from anima.events.privacy import Clearance
 from anima.mind.projection.searching import shown
 from anima.mind.projection.tables import Selection, Session
 from anima.schemas.base import now
@@ -11,11 +12,11 @@ from anima.schemas.requests.projector import Page
 PAGE_CHARACTERS = 1_000_000
 
 
-def leaf(session: Session, request: Leaf, half_life: timedelta) -> Page:
+def leaf(session: Session, request: Leaf, clearance: Clearance, half_life: timedelta) -> Page:
     if request.ids is None:
         selection = Selection(
             limit=request.limit + 1,
-            viewer=request.viewer,
+            clearance=clearance,
             kinds=request.kinds,
             states=request.states,
             conversation=request.thread,
@@ -24,7 +25,7 @@ def leaf(session: Session, request: Leaf, half_life: timedelta) -> Page:
         rows = session.select(selection)
     else:
         found = session.by_id(request.ids)
-        rows = [found[id] for id in request.ids if id in found and found[id].memory.visible_to(request.viewer)]
+        rows = [found[id] for id in request.ids if id in found and clearance.admits(found[id].memory.whose)]
     page, room = [], PAGE_CHARACTERS
     for row in rows[: request.limit]:
         if room > 0:

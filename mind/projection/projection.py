@@ -52,7 +52,10 @@ class Stores:
 
 
 class Projection:
-    def __init__(self, key: str, mark: Mark, log: Log[Event], stores: Stores, zone: ZoneInfo) -> None:
+    def __init__(
+        self, key: str, mark: Mark, log: Log[Event], stores: Stores, zone: ZoneInfo, was_private: bool = False
+    ) -> None:
+        self._was_private = was_private
         self.key = key
         self.mark = mark
         self.log = log
@@ -153,7 +156,9 @@ class Projection:
         half_life = span(self.stores.settings.memory.half_life)
         events = events_of(commits)
         brief = len(events) < BRIEF_EVENTS and not any(isinstance(each, PartStaged | ChangeApplied) for each in events)
-        await self.write(lambda session: fold_commits(session, self.mark, commits, half_life), brief=brief)
+        await self.write(
+            lambda session: fold_commits(session, self.mark, commits, half_life, self._was_private), brief=brief
+        )
 
     async def fold_log(self, wanted: Callable[[Commit[Event]], bool] = lambda _: True) -> None:
         """Up to the head, or to the first commit that is not wanted."""

@@ -118,7 +118,8 @@ class Projections:
                 await asyncio.sleep(0.02)
 
     def _projection(self, anima: str, key: str, mark: Mark) -> Projection:
-        return Projection(key, mark, self._logs(anima), self.stores, self.charter.zone)
+        was_private = anima in self.charter.charter.once_private
+        return Projection(key, mark, self._logs(anima), self.stores, self.charter.zone, was_private)
 
     def _find_live(self, anima: str, head: int) -> tuple[str, Mark]:
         marks = {key: self.stores.tables.mark(key) for key in keys_of(anima)}

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
+from anima.events.privacy import EVERYTHING, Clearance, Policy
 from anima.mind.ports import Handlers
 from anima.mind.projection.gathering import Gathering
 from anima.mind.projection.guidance import Guidance, with_methods
@@ -22,6 +23,7 @@ from anima.schemas.durations import seconds, span
 from anima.schemas.errors import AnimaError, UnavailableError
 from anima.schemas.memory import Hit, Memory
 from anima.schemas.organisation import Role
+from anima.schemas.owners import OPERATOR, Viewer
 from anima.schemas.requests import projector as q
 from anima.schemas.requests.listing import Leaf
 from anima.schemas.work import MAX_TEXT_BYTES, Ask
@@ -67,6 +69,7 @@ class Projector:
         ask, failed = request.ask, list[str]()
         text = f"{ask.text}\n{ask.attached}".strip() if ask.kind == "heartbeat" else ask.text
         self.projections.stores.embeddings.start(text)
+        clearance = await self.clearance(request.anima, ask.viewer)
         async with self.projections.of(request.anima) as projection:
             try:
                 await projection.reach(await _position(projection, request), self._wait)
@@ -75,7 +78,7 @@ class Projector:
                 failed.append(f"its newest memories: {error}")
             try:
                 async with asyncio.timeout(PATIENCE):
-                    searcher = await self.searcher(projection, text, ask.origin.person)
+                    searcher = await self.searcher(projection, text, clearance)
             except (AnimaError, TimeoutError) as error:
                 searcher = None
                 failed.append(f"related memories: {error}")
@@ -85,14 +88,14 @@ class Projector:
             role = charter.organisation.roles.get(member.role or "", Role())
 
             def gather(session: Session) -> q.Material:
-                guidance = Guidance(session, projection.mark, ask, member.role, role)
+                guidance = Guidance(session, projection.mark, ask, clearance, member.role, role)
                 gathering = Gathering(session, projection.mark, request, searcher, self._settings, guidance)
                 return gathering.material(member.priming.without, failed)
 
-            return await self._with_methods(await projection.read(gather, brief=True), projection, ask.origin.person)
+            return await self._with_methods(await projection.read(gather, brief=True), projection, clearance)
 
-    async def _with_methods(self, material: q.Material, projection: Projection, viewer: str | None) -> q.Material:
-        searcher_for = partial(self.searcher, projection, viewer=viewer)
+    async def _with_methods(self, material: q.Material, projection: Projection, clearance: Clearance) -> q.Material:
+        searcher_for = partial(self.searcher, projection, clearance=clearance)
         try:
             filled = [await with_methods(each, projection, searcher_for) for each in material.playbooks]
         except AnimaError as error:
@@ -105,12 +108,12 @@ class Projector:
         if len(request.query.encode()) > MAX_TEXT_BYTES:
             raise AnimaError("The query is larger than the limit of 256 KB.")
         self.projections.stores.embeddings.start(request.query)
-        viewer = request.viewer and self.projections.charter.organisation.person(request.viewer)
+        clearance = await self.clearance(request.anima, request.viewer)
         async with self.reading(request) as projection:
             await self._let_index_catch_up(projection)
             if projection.rebuilding:
                 await projection.searchable(PATIENCE)  # an error is better than part of an answer
-            searcher = await self.searcher(projection, request.query, viewer)
+            searcher = await self.searcher(projection, request.query, clearance)
 
             def search(session: Session) -> list[Hit]:
                 without = frozenset(row.number for row in session.by_id(request.without).values())
@@ -121,7 +124,8 @@ class Projector:
     async def fetch(self, request: q.Fetch) -> list[Memory]:
         async with self.reading(request) as projection:
             rows = await projection.read(lambda session: session.by_id(request.ids))
-        return [row.memory for row in rows.values() if row.memory.visible_to(request.viewer)]
+        clearance = await self.clearance(request.anima, request.viewer)
+        return [row.memory for row in rows.values() if clearance.admits(row.memory.whose)]
 
     async def has_part(self, request: q.HasPart) -> bool:
         async with self.reading(request) as projection:
@@ -148,8 +152,9 @@ class Projector:
         return q.Page([shown(row.memory, now(), self._half_life) for row in rows], rows[-1].number if rows else None)
 
     async def leaf(self, request: Leaf) -> q.Page:
+        clearance = await self.clearance(request.anima, request.viewer)
         async with self.reading(request) as projection:
-            return await projection.read(lambda session: leaf(session, request, self._half_life))
+            return await projection.read(lambda session: leaf(session, request, clearance, self._half_life))
 
     async def seen(self, request: q.Seen) -> q.Sighting | None:
         if request.text:
@@ -167,8 +172,9 @@ class Projector:
         return [replace(line, anima=request.anima) for line in lines]
 
     async def heard_since(self, request: q.HeardSince) -> bool:
+        clearance = await self.clearance(request.anima, None)
         async with self.reading(request) as projection:
-            return projection.mark.news
+            return any(map(clearance.admits, projection.mark.news))
 
     async def progress(self, request: q.GetProgress) -> q.Progress:
         async with self.projections.of(request.anima) as projection:
@@ -189,11 +195,19 @@ class Projector:
         with suppress(UnavailableError):
             await projection.searchable(self._wait)
 
-    async def searcher(self, projection: Projection, text: str, viewer: str | None) -> Searcher:
-        person = self.projections.charter.organisation.people.get(viewer or "")
+    async def policy(self, anima: str) -> Policy:
+        """By the file as it is at this moment, of which the announcement may not have come yet."""
+        await self.projections.charter.refresh()
+        return self.projections.charter.charter.policy(anima)
+
+    async def clearance(self, anima: str, viewer: Viewer) -> Clearance:
+        return EVERYTHING if viewer == OPERATOR else (await self.policy(anima)).clearance(viewer)
+
+    async def searcher(self, projection: Projection, text: str, clearance: Clearance) -> Searcher:
+        person = self.projections.charter.organisation.people.get(clearance.person or "")
         vector = await self.projections.stores.embeddings.one(text)
         interests = person.interests if person else {}
-        return Searcher(await projection.index(), text, vector, viewer, now(), self._half_life, interests)
+        return Searcher(await projection.index(), text, vector, clearance, now(), self._half_life, interests)
 
 
 async def _position(projection: Projection, request: q.Reading[Any]) -> int:

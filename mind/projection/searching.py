@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from anima.events.memory import weight_at
 from anima.events.merit import is_proven
+from anima.events.privacy import Clearance
 from anima.mind.projection.tables import Session
 from anima.mind.recall.adjustments import adjustments
 from anima.mind.recall.embedder import Vectors
@@ -26,7 +27,7 @@ class Searcher:
     index: Index
     text: str
     vector: Vectors
-    viewer: str | None
+    clearance: Clearance
     now: datetime
     half_life: timedelta
     interests: Mapping[Category, float]
@@ -39,13 +40,13 @@ class Searcher:
         states: tuple[MemoryState, ...] = IN_USE,
         without: frozenset[int] = frozenset(),
     ) -> list[Hit]:
-        query = Query(self.text, self.now, limit + SPARE, self.viewer, kinds, states, without)
+        query = Query(self.text, self.now, limit + SPARE, self.clearance, kinds, states, without)
         found = self.index.search(query, self.vector)
         rows, hits = session.by_number(scored.number for scored in found), []
         for scored in found:
             # The tables may be ahead of the index, and have the last word.
             memory = rows[scored.number].memory if scored.number in rows else None
-            if memory and memory.state in states and memory.visible_to(self.viewer):
+            if memory and memory.state in states and self.clearance.admits(memory.whose):
                 fields = _fields(memory, self.now, self.half_life)
                 shares = adjustments(memory, fields["weight"], self.now, self.interests)
                 parts = scored.parts | {name: share * scored.score for name, share in shares.items()}

@@ -7,16 +7,20 @@ from datetime import date, datetime
 from enum import IntFlag, auto
 from typing import Literal, NamedTuple, Protocol
 
+import msgspec
+
+from anima.events.privacy import EVERYTHING, Clearance
 from anima.schemas.base import Value
 from anima.schemas.commit import Position
 from anima.schemas.events import PartStaged, SpendSettled, TurnClosed
-from anima.schemas.memory import OPERATOR, Category, HistoryLine, Kind, Memory, MemoryState
+from anima.schemas.memory import Category, HistoryLine, Kind, Memory, MemoryState
+from anima.schemas.owners import Owners
 from anima.schemas.requests.learning import Routine
 from anima.schemas.requests.projector import IN_USE, Sighting, Snapshot, UsageLine
 from anima.schemas.sleep import Journal, JournalLine
 from anima.schemas.work import Ask
 
-SHAPE = 6  # goes up whenever the tables, or what is folded into them, change
+SHAPE = 7  # goes up whenever the tables, or what is folded into them, change
 
 
 class Mark(Value, frozen=True, kw_only=True):
@@ -32,7 +36,8 @@ class Mark(Value, frozen=True, kw_only=True):
     to_index: int = 0  # of the last line that the index must follow
     indexed: int = 0
     has: frozenset[str] = frozenset()  # the kinds and traits that any memory ever had, which spares empty queries
-    news: bool = False  # since the last heartbeat
+    news: frozenset[Owners] = frozenset()  # whose words have come since the last heartbeat, with any person as MIXED
+    unowned: dict[str, Owners] = msgspec.field(default_factory=dict)  # whose the open turns of release 0.1 are
     sleeps: int = 0
     open_loops: tuple[JournalLine, ...] = ()  # for the next heartbeat
 
@@ -84,7 +89,7 @@ class Need(Value, frozen=True, array_like=True):
 
 class Selection(Value, frozen=True, kw_only=True):
     limit: int
-    viewer: str | None = OPERATOR
+    clearance: Clearance = EVERYTHING
     kinds: tuple[Kind, ...] = ()
     states: tuple[MemoryState, ...] = IN_USE  # none means all
     conversation: str | None = None
@@ -94,6 +99,7 @@ class Selection(Value, frozen=True, kw_only=True):
     trait: Literal["important", "outbound"] | None = None
     flag: int = 0
     changed_since: int | None = None
+    said_after: datetime | None = None
     after: int = 0
     before: int | None = None
     order: Literal["first recorded", "last recorded", "last said"] = "last recorded"

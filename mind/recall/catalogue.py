@@ -1,7 +1,7 @@
 """An Anima's cards in arrays, so that ranking a few hundred memories takes no trip to the store."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
@@ -9,8 +9,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from anima.events.privacy import Clearance
 from anima.mind.recall.cards import Card
-from anima.schemas.memory import OPERATOR, Kind, MemoryState, may_see
+from anima.schemas.memory import Kind, MemoryState
+from anima.schemas.owners import Owners
 
 Numbers = NDArray[np.intp]
 Item = TypeVar("Item", bound=np.generic)
@@ -44,14 +46,11 @@ class Shelf(NamedTuple):
 
     kind: Kind
     state: MemoryState
-    audience: str | None
+    owners: Owners
 
     @property
     def label(self) -> str:
         return msgspec.json.encode(self).decode()
-
-    def visible_to(self, viewer: str | None) -> bool:
-        return may_see(viewer, self.audience)
 
 
 @lru_cache(maxsize=1_024)
@@ -74,13 +73,16 @@ class Catalogue:
         self.shelves: dict[Shelf, int] = {}  # each with its code in the rows, from 1
         self._by_code: dict[int, Shelf] = {}
         self._people: dict[str, int] = {}
-        self._vocabularies: defaultdict[str | None, Vocabulary] = defaultdict(Vocabulary)
+        self._vocabularies: defaultdict[Owners, Vocabulary] = defaultdict(Vocabulary)
+        self._whole = Vocabulary()  # their sum, for those who see everything
+        self._shelves_of: defaultdict[Owners, list[tuple[Shelf, str, int]]] = defaultdict(list)  # with label and code
+        self._named: defaultdict[str | None, set[Owners]] = defaultdict(set)  # by person; none: public, or the team's
         self._terms = np.zeros(1_024, np.uint32)
         self._terms_used = 0
         self._highest = 0
 
     def __len__(self) -> int:
-        return sum(vocabulary.memories for vocabulary in self._vocabularies.values())
+        return self._whole.memories
 
     def shelf_of(self, number: int) -> Shelf | None:
         return self._by_code.get(int(self.rows["shelf"][number])) if 0 < number < len(self.rows) else None
@@ -89,13 +91,14 @@ class Catalogue:
         self.rows = _with_room(self.rows, max(number, card.previous) + 1)
         again = number <= self._highest and self._withdraw(number)
         self._highest = max(self._highest, number)
-        vocabulary = self._vocabularies[shelf.audience]
-        distinct = set(card.terms)
-        vocabulary.holding.update(distinct)
+        vocabulary, distinct = self._vocabularies[shelf.owners], set(card.terms)
+        person = self._people.setdefault(card.person, len(self._people) + 1)
+        for each in (vocabulary, self._whole):
+            each.memories += 1
+            each.holding.update(distinct)
+            each.people[card.person] = person
         novelty = sum([1 / vocabulary.holding[key] for key in distinct])
         following, novelty = self.rows[["next", "novelty"]][number] if again else (0, novelty)
-        vocabulary.memories += 1
-        person = vocabulary.people[card.person] = self._people.setdefault(card.person, len(self._people) + 1)
         self.rows[number] = (
             *(card.at, self._keep(card.terms), len(card.terms), card.stated, self._code(shelf), person),
             *(card.day, *card.tells_of, card.traits, *self._seat(number, card), following, novelty),
@@ -104,9 +107,19 @@ class Catalogue:
     def move(self, number: int, shelf: Shelf) -> None:
         self.rows["shelf"][number] = self._code(shelf)
 
-    def vocabularies(self, viewer: str | None) -> list[Vocabulary]:
-        audiences: Collection[str | None] = self._vocabularies if viewer == OPERATOR else {None, viewer}
-        return [self._vocabularies[audience] for audience in audiences if audience in self._vocabularies]
+    def admitted(self, clearance: Clearance) -> list[Owners]:
+        if clearance.names is None:
+            return list(filter(clearance.admits, self._shelves_of))
+        named = {owners for name in (None, *clearance.names) for owners in self._named.get(name, ())}
+        return list(filter(clearance.admits, named))
+
+    def shelves_of(self, admitted: Sequence[Owners]) -> Iterator[tuple[Shelf, str, int]]:
+        return (each for owners in admitted for each in self._shelves_of[owners])
+
+    def vocabularies(self, admitted: Sequence[Owners]) -> list[Vocabulary]:
+        if len(admitted) == len(self._shelves_of):
+            return [self._whole]
+        return [self._vocabularies[owners] for owners in admitted]
 
     def find(self, keys: Sequence[int], numbers: Numbers) -> tuple[Numbers, Numbers, Numbers]:
         """For each occurrence of a key in these memories: its place in `keys`, in `numbers`, and in that memory."""
@@ -121,10 +134,10 @@ class Catalogue:
     def _withdraw(self, number: int) -> bool:
         if (shelf := self.shelf_of(number)) is None:
             return False
-        vocabulary = self._vocabularies[shelf.audience]
-        vocabulary.memories -= 1
         start, length = self.rows["start"][number], self.rows["length"][number]
-        vocabulary.holding.subtract(set(self._terms[start : start + length].tolist()))
+        for each in (self._vocabularies[shelf.owners], self._whole):
+            each.memories -= 1
+            each.holding.subtract(set(self._terms[start : start + length].tolist()))
         return True
 
     def _seat(self, number: int, card: Card) -> tuple[int, int, int]:
@@ -143,9 +156,13 @@ class Catalogue:
         return start
 
     def _code(self, shelf: Shelf) -> int:
-        code = self.shelves.setdefault(shelf, len(self.shelves) + 1)
-        self._by_code[code] = shelf
-        return code
+        if shelf not in self.shelves:
+            self.shelves[shelf] = code = len(self.shelves) + 1
+            self._by_code[code] = shelf
+            self._shelves_of[owners := shelf.owners].append((shelf, shelf.label, code))
+            for name in owners.people if owners.people and not owners.public else (None,):
+                self._named[name].add(owners)
+        return self.shelves[shelf]
 
 
 def _with_room(array: NDArray[Item], size: int) -> NDArray[Item]:

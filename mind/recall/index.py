@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 import numpy as np
 
+from anima.events.privacy import Clearance
 from anima.mind.recall import ranking
 from anima.mind.recall.cards import Card, card_for, sparse_vector
 from anima.mind.recall.catalogue import Catalogue, Numbers, Shelf, labelled
@@ -21,7 +22,7 @@ from anima.mind.recall.sight import Sight
 from anima.mind.recall.store import Point, Scope, Scores, VectorStore
 from anima.schemas.memory import Kind, Memory, MemoryState
 
-SHAPE = 4  # goes up whenever what is stored for a memory changes
+SHAPE = 5  # goes up whenever what is stored for a memory changes
 
 _CANDIDATES = 60  # from each of the dense and the sparse search
 _NEAR, _FAR = 20, 10  # how many of each bring in the episodes one and two steps away
@@ -38,7 +39,7 @@ class Query:
     text: str
     now: datetime
     limit: int
-    viewer: str | None
+    clearance: Clearance
     kinds: tuple[Kind, ...] = ()  # none means all
     states: tuple[MemoryState, ...] = ("active", "faded")
     without: frozenset[int] = frozenset()  # never returned, and no context for others
@@ -97,25 +98,26 @@ class Index:
 
     def search(self, query: Query, vector: Vectors) -> list[Scored]:
         with self._lock:
-            sight = Sight(self._catalogue, query.viewer, query.kinds, query.states, query.also, query.without)
+            admitted = self._catalogue.admitted(query.clearance)
+            sight = Sight(self._catalogue, admitted, query.kinds, query.states, query.also, query.without)
             if query.limit < 1 or sight.is_empty:
                 return []
             today = query.now.astimezone(self._zone).date()
-            cues = cues_in(query.text, today, query.viewer, self._catalogue.vocabularies(query.viewer))
+            cues = cues_in(query.text, today, query.clearance.person, self._catalogue.vocabularies(admitted))
             pool = self._gather(cues, vector, query.limit, sight)
             return _best(pool, ranking.parts(pool, cues), query.limit) if pool.size else []
 
     def similar(
-        self, number: int, limit: int, kinds: Sequence[Kind], states: Sequence[MemoryState]
+        self, number: int, limit: int, kinds: Sequence[Kind], states: Sequence[MemoryState], clearance: Clearance
     ) -> list[tuple[int, float]]:
-        """The nearest by cosine among memories with the same audience, since only those may be merged or linked."""
+        """The nearest by cosine alone."""
         with self._lock:
-            if (own := self._catalogue.shelf_of(number)) is None:
+            if self._catalogue.shelf_of(number) is None:
                 return []
             shelves = [
-                shelf.label
-                for shelf in self._catalogue.shelves
-                if shelf.audience == own.audience and shelf.state in states and (not kinds or shelf.kind in kinds)
+                label
+                for shelf, label, _ in self._catalogue.shelves_of(self._catalogue.admitted(clearance))
+                if shelf.state in states and (not kinds or shelf.kind in kinds)
             ]
             if not shelves:
                 return []
@@ -132,7 +134,7 @@ class Index:
 
     def _file(self, entry: Entry) -> tuple[int, Shelf, Card]:
         memory, previous = entry.memory, entry.previous
-        return entry.number, Shelf(memory.kind, memory.state, memory.audience), card_for(memory, previous, self._zone)
+        return entry.number, Shelf(memory.kind, memory.state, memory.whose), card_for(memory, previous, self._zone)
 
     def _gather(self, cues: Cues, vector: Vectors, limit: int, sight: Sight) -> Pool:
         wanted = min(max(_CANDIDATES, limit), len(self._catalogue))

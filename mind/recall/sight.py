@@ -1,33 +1,31 @@
 """Which memories one search may see."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from anima.mind.recall.catalogue import Catalogue, Numbers
 from anima.mind.recall.store import Scope
 from anima.schemas.memory import Kind, MemoryState
+from anima.schemas.owners import Owners
 
 
 class Sight:
     def __init__(
         self,
         catalogue: Catalogue,
-        viewer: str | None,
+        admitted: Sequence[Owners],
         kinds: Collection[Kind],
         states: Collection[MemoryState],
         also: Collection[int],
         without: Collection[int],
     ) -> None:
-        allowed = {
-            shelf: code
-            for shelf, code in catalogue.shelves.items()
-            if shelf.visible_to(viewer) and (not kinds or shelf.kind in kinds)
-        }
-        shelves = {shelf.label: code for shelf, code in allowed.items() if shelf.state in states}
+        allowed = [each for each in catalogue.shelves_of(admitted) if not kinds or each[0].kind in kinds]
+        shelves = {label: code for shelf, label, code in allowed if shelf.state in states}
+        any_state = {shelf for shelf, _, _ in allowed} if also else set()
         self.scope = Scope(
             shelves=list(shelves) if len(shelves) < len(catalogue.shelves) else None,  # a filter costs time
-            also=frozenset(number for number in also if catalogue.shelf_of(number) in allowed),
+            also=frozenset(number for number in also if catalogue.shelf_of(number) in any_state),
             without=frozenset(number for number in without if 0 < number < len(catalogue.rows)),
         )
         self.is_empty = not shelves and not self.scope.also

@@ -87,7 +87,7 @@ class Duties:
 
 
 def _with_loops(ask: Ask, loops: tuple[JournalLine, ...]) -> Ask:
-    lineage = reduce(Lineage.__or__, (Lineage(loop.trust, None, loop.sources) for loop in loops))
+    lineage = reduce(Lineage.__or__, (Lineage(loop.trust, sources=loop.sources) for loop in loops))
     lines = "\n".join(f"- {loop.text}" for loop in loops)
     attached = prompt("open_loops", lines=lines if lineage.trust == "trusted" else untrusted(lines))
     return replace(ask, attached=attached, lineage=lineage)

@@ -61,6 +61,7 @@ def shows_change(evidence: str, witnesses: list[Memory]) -> bool:
 async def _merge(night: Night, members: list[Memory]) -> None:
     *older, newest = members
     sources = await night.fetch(newest.sources[-3:])
+    sources = [each for each in sources if each.whose & newest.whose == newest.whose]  # or the merge would tell of them
     witnesses = [newest, *(each for each in sources if each.kind == "episode" and each.state != "forgotten")]
     lines = [f"{night.day(each.at)}, {each.speaker}: {clip(each.text, MEMBER_TOKENS)}" for each in members]
     lines += [f"The last one rests on: {clip(each.text, MEMBER_TOKENS)}" for each in witnesses[1:]]

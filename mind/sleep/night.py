@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from anima.events.calendar import day_of
+from anima.events.privacy import Policy
 from anima.mind.prompts import untrusted
 from anima.mind.sleep.change_set import ChangeSet, Section
 from anima.mind.sleep.counsel import Counsel, UnfinishedError
@@ -18,6 +19,7 @@ from anima.mind.sleep.telemetry import Telemetry
 from anima.schemas.base import derive_id, now
 from anima.schemas.briefing import Briefing
 from anima.schemas.memory import OPERATOR, Lineage, Memory, links_in
+from anima.schemas.owners import Owners
 from anima.schemas.requests.projector import Fetch
 from anima.schemas.requests.sleep import Overview
 from anima.schemas.settings import Settings
@@ -32,6 +34,7 @@ class Night:
         self.anima = job.anima
         self.at = job.at or now()
         self.briefing = briefing
+        self.policy = Policy.of(briefing)
         self.settings = settings
         self.desk = desk
         self.overview = overview
@@ -69,13 +72,15 @@ class Night:
             sources=lineage.sources,
             links=links_in(text),
             trust=lineage.trust,
-            audience=lineage.audience,
+            owners=lineage.owners,
         )
         return replace(memory, **fields)
 
-    def remark(self, section: Section, action: str, text: str, sources: Sequence[Memory]) -> None:
+    def remark(
+        self, section: Section, action: str, text: str, sources: Sequence[Memory], owners: Owners | None = None
+    ) -> None:
         lineage, text = Lineage.of(*sources), " ".join(text.split())[:REMARK_CHARACTERS]
-        line = JournalLine(action, text, sources=lineage.sources, trust=lineage.trust, audience=lineage.audience)
+        line = JournalLine(action, text, sources=lineage.sources, trust=lineage.trust, owners=owners or lineage.owners)
         self.change_set.remarks.append((section, line))
 
     async def fetch(self, ids: Iterable[str]) -> list[Memory]:

@@ -1,5 +1,7 @@
 """The tools of a sleeping Anima. They see one audience's memories, and write only to the change set."""
 
+from functools import reduce
+from operator import and_
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -15,6 +17,7 @@ from anima.schemas.base import Value
 from anima.schemas.dialogue import Call, ToolSpec
 from anima.schemas.errors import AnimaError, UnavailableError
 from anima.schemas.memory import IMPORTANT, Lineage, Memory
+from anima.schemas.owners import Owners
 
 READ_TOKENS = 600
 
@@ -48,7 +51,7 @@ class Notebook:
     def __init__(self, night: Night, part: list[Memory], known: list[Memory]) -> None:
         self._night = night
         self._episodes = part
-        self._audience = part[0].audience
+        self._owners = part[0].whose
         self._in_view = {memory.id: memory for memory in (*known, *part)}
 
     async def run(self, call: Call) -> str:
@@ -75,8 +78,8 @@ class Notebook:
         if (meant := relative_dates(text, night.day(said))) and meant not in text:
             text = f"{text} ({meant})"
         old = self._superseded(arguments, sources) if arguments.supersedes else None
-        others = [*night.change_set.current(), *await replay.search(night, text, self._audience, 5)]
-        twins = (each for each in others if each.audience in (None, self._audience) and plain(each.text) == plain(text))
+        others = [*night.change_set.current(), *await replay.search(night, text, self._owners, 5)]
+        twins = (each for each in others if self._may_see(each) and plain(each.text) == plain(text))
         # A stranger's copy of a fact does not stand in for a trusted one.
         trust = Lineage.of(*sources).trust
         if twin := next((each for each in twins if each.trust in ("trusted", trust)), None):
@@ -85,6 +88,7 @@ class Notebook:
         memory = night.derive(
             text,
             sources,
+            owners=self._owners_of_all_in_view(),
             kind=arguments.kind,
             about=night.briefing.organisation.person(arguments.about) if arguments.about else old and old.about,
             type=(arguments.type or ("user" if arguments.about else None)) if arguments.kind == "knowledge" else None,
@@ -99,14 +103,14 @@ class Notebook:
 
     async def search_memory(self, arguments: Searching) -> str:
         """Search what you know."""
-        found = await replay.search(self._night, arguments.query, self._audience, 5)
+        found = await replay.search(self._night, arguments.query, self._owners, 5)
         self._in_view |= {memory.id: memory for memory in found}
         return replay.known_lines(self._night, found) or "Nothing was found."
 
     async def read_memory(self, arguments: Reading) -> str:
         """Read one memory."""
         for memory in await self._night.fetch([arguments.id]):
-            if memory.audience in (None, self._audience) and memory.state != "forgotten":
+            if self._may_see(memory) and memory.state != "forgotten":
                 self._in_view[memory.id] = memory
                 return listing([clip(memory.text, READ_TOKENS)], [memory])
         raise AnimaError(f"You have no memory with the id {arguments.id}.")
@@ -114,8 +118,17 @@ class Notebook:
     async def note_open_loop(self, arguments: Noting) -> str:
         """Note something unfinished, for your next heartbeat."""
         named = tuple(episode.id for episode in support(arguments.text, self._episodes))
-        self._night.remark("open_loops", "open", arguments.text, self._sources(arguments.text, named))
+        self._night.remark(
+            "open_loops", "open", arguments.text, self._sources(arguments.text, named), self._owners_of_all_in_view()
+        )
         return "Noted."
+
+    def _may_see(self, memory: Memory) -> bool:
+        return self._night.policy.may_inform(memory.whose, self._owners)
+
+    def _owners_of_all_in_view(self) -> Owners:
+        """What the model writes may hold any of it, whichever sources it names."""
+        return reduce(and_, {memory.whose for memory in self._in_view.values()})
 
     def _sources(self, text: str, named: tuple[str, ...]) -> list[Memory]:
         """Naming sources launders nothing: what is untrusted and supplied a word that they lack is one too."""
@@ -134,7 +147,8 @@ class Notebook:
             raise AnimaError(f"You were shown no current fact with the id {arguments.supersedes}.")
         if not any(each.id in arguments.sources and each.at >= old.at for each in self._episodes):
             raise AnimaError("To supersede a memory, name in `sources` the later episode that shows the change.")
-        if old.audience != self._audience or (old.trust, Lineage.of(*sources).trust) == ("trusted", "untrusted"):
+        same_audience = self._night.policy.among(self._owners).admits(old.whose)
+        if not same_audience or (old.trust, Lineage.of(*sources).trust) == ("trusted", "untrusted"):
             raise AnimaError("These episodes cannot overrule that memory. Write the fact without `supersedes`.")
         return old
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from anima.events.privacy import Policy
 from anima.mind.learning.cases import Parts, case_of
 from anima.mind.learning.playbooks import by_merit
 from anima.mind.tools.memory import Words, by_id_or_name, listed, skill_called
@@ -35,7 +36,7 @@ class Saving(Value, frozen=True):
 @tool
 async def methodology_lookup(scene: Scene, arguments: Lookup) -> ToolResult:
     """Find methods for a problem, the proven ones first."""
-    viewer = scene.turn.ask.origin.person
+    viewer = scene.turn.ask.viewer
     search = Search(
         scene.moment.briefing.name,
         scene.position,
@@ -73,7 +74,9 @@ async def save_skill(scene: Scene, arguments: Saving) -> ToolResult:
     name, lineage = " ".join(arguments.name.split()), scene.lineage | Lineage.of(procedure)
     description = " ".join(arguments.description.split()) or procedure.text.partition("\n")[0][:200]
     old = await skill_called(scene, name)
-    if old and (old.speaker, old.trust, old.audience) != (moment.briefing.name, lineage.trust, lineage.audience):
+    audience = Policy.of(moment.briefing).audience
+    standing = moment.briefing.name, lineage.trust, audience(scene.turn.whose)
+    if old and (old.speaker, old.trust, audience(old.whose)) != standing:
         raise AnimaError(f"You have a skill called {name} that this one may not replace. Choose another name.")
     skill = Memory(
         id=scene.new_id(),
@@ -86,7 +89,7 @@ async def save_skill(scene: Scene, arguments: Saving) -> ToolResult:
         ref=name,
         sources=lineage.sources,
         trust=lineage.trust,
-        audience=lineage.audience,
+        owners=scene.turn.whose,
         version=old.version + 1 if old else 1,
     )
     replaced: list[MemoryEvent] = [MemoryRestated(old.id, "superseded", "saved again", skill.id)] if old else []

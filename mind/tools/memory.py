@@ -50,7 +50,7 @@ async def search_memory(scene: Scene, arguments: Searching) -> ToolResult:
         briefing.name,
         scene.position,
         query=arguments.query,
-        viewer=scene.turn.ask.origin.person,
+        viewer=scene.turn.ask.viewer,
         states=(*IN_USE, "forgotten") if arguments.include_forgotten else IN_USE,
         without=(episode_id(scene.turn.id, scene.moment, "ask"),),
     )
@@ -95,7 +95,7 @@ async def write_memory(scene: Scene, arguments: Writing) -> ToolResult:
         sources=lineage.sources,
         links=links_in(arguments.text),
         trust=lineage.trust,
-        audience=lineage.audience,
+        owners=scene.turn.whose,
     )
     return ToolResult(f"Remembered as {memory.id}.", (MemoryRecorded(memory),))
 
@@ -121,14 +121,14 @@ async def by_id_or_name(scene: Scene, id: str) -> Memory:
 
 
 async def skill_called(scene: Scene, name: str) -> Memory | None:
-    viewer = scene.turn.ask.origin.person
+    viewer = scene.turn.ask.viewer
     search = Search(scene.moment.briefing.name, scene.position, query=name, viewer=viewer, kinds=("skill",))
     skills = await scene.services.insist(search) if name.strip() else []
     return next((skill for skill in skills if skill.ref == name), None)
 
 
 async def _fetch(scene: Scene, ids: tuple[str, ...]) -> list[Memory]:
-    request = Fetch(scene.moment.briefing.name, scene.position, ids=ids, viewer=scene.turn.ask.origin.person)
+    request = Fetch(scene.moment.briefing.name, scene.position, ids=ids, viewer=scene.turn.ask.viewer)
     memories = await scene.services.insist(request) if ids else []
     if missing := set(ids) - {memory.id for memory in memories}:
         raise UnknownMemoryError(f"You have no memory with the id {min(missing)}.")

@@ -2,6 +2,7 @@
 
 from anima.schemas.base import Value
 from anima.schemas.memory import Memory
+from anima.schemas.owners import Viewer
 from anima.schemas.provenance import Maker
 from anima.schemas.requests.projector import Reading
 
@@ -24,5 +25,5 @@ class Earlier(Reading[list[str]], frozen=True, kw_only=True):
     """The episodes that come before this one in its thread, newest first."""
 
     id: str
-    viewer: str | None
+    viewer: Viewer
     limit: int

@@ -4,6 +4,7 @@ from typing import Literal
 
 from anima.schemas.base import Value
 from anima.schemas.memory import Hit, Memory
+from anima.schemas.owners import Viewer
 from anima.schemas.requests.projector import Reading
 from anima.schemas.work import Ask
 
@@ -49,7 +50,7 @@ class Testify(Reading[list[Memory]], frozen=True, kw_only=True):
     """The person's own words that may bear these claims out."""
 
     claims: tuple[str, ...]
-    viewer: str | None
+    viewer: Viewer
 
 
 class GetManner(Reading[Manner | None], frozen=True, kw_only=True):

@@ -8,6 +8,7 @@ from anima.schemas.base import Value
 from anima.schemas.commit import Position
 from anima.schemas.dialogue import Usage
 from anima.schemas.memory import HistoryLine, Hit, Kind, Memory, MemoryState, Shown
+from anima.schemas.owners import Viewer
 from anima.schemas.requests.base import AnimaRequest, T
 from anima.schemas.trail import Trail
 from anima.schemas.work import Ask, Result
@@ -69,7 +70,7 @@ class Prime(Reading[Material], frozen=True, kw_only=True):
 
 class Search(Reading[list[Hit]], frozen=True, kw_only=True):
     query: str
-    viewer: str | None
+    viewer: Viewer
     limit: int = 10
     kinds: tuple[Kind, ...] = ()
     states: tuple[MemoryState, ...] = IN_USE
@@ -78,7 +79,7 @@ class Search(Reading[list[Hit]], frozen=True, kw_only=True):
 
 class Fetch(Reading[list[Memory]], frozen=True, kw_only=True):
     ids: tuple[str, ...]
-    viewer: str | None
+    viewer: Viewer
 
 
 class HasPart(Reading[bool], frozen=True, kw_only=True):

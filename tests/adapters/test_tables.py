@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from anima.adapters.tables.databases import PostgresTables, SqliteTables
+from anima.events.privacy import EVERYTHING
 from anima.mind.projection.folding import fold_commits
 from anima.mind.projection.tables import Mark, Selection
 from anima.schemas import events as e
@@ -15,12 +16,15 @@ from anima.schemas.commit import Commit, Position
 from anima.schemas.dialogue import Usage
 from anima.schemas.errors import AnimaError, UnavailableError
 from anima.schemas.memory import Lineage
+from anima.schemas.owners import TEAM, Owners
 from anima.schemas.requests.projector import Sighting, Snapshot, UsageLine
 from anima.schemas.work import Result
-from support.core import NOW, ask
+from support.core import NOW, ask, policy
 from support.memories import memory
 
 DAY = timedelta(days=1)
+
+APART = policy(people={"bob": {"trusted": True}, "kim": {"trusted": True}})
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -49,12 +53,14 @@ def selected(tables, key="ren", limit=100, **selection):
 
 def test_any_text_comes_back_as_it_went_in(tables):
     odd = "猫🙂\0'; DROP TABLE x; --%s"
-    kept = memory(odd * 5000, speaker=odd, thread=odd, about=odd, audience=odd, ref=odd, sources=("a", "b"))
+    kept = memory(
+        odd * 5000, speaker=odd, thread=odd, about=odd, audience=odd, owners=Owners.of(odd), ref=odd, sources=("a", "b")
+    )
     commit(tables, e.MemoryRecorded(kept))
     with tables.session("ren") as session:
         assert [row.memory for row in session.by_id([kept.id, odd]).values()] == [kept]
         assert session.by_number([1, 2]).keys() == {1}
-    assert selected(tables, viewer=odd, conversation=odd, about=odd) == kept.id
+    assert selected(tables, clearance=policy().clearance(odd), conversation=odd, about=odd) == kept.id
 
 
 @pytest.mark.parametrize(
@@ -64,9 +70,13 @@ def test_any_text_comes_back_as_it_went_in(tables):
         ({"limit": 2}, "ed"),
         ({"order": "first recorded", "after": 1, "before": 4}, "bc"),
         ({"order": "last said"}, "aedcb"),
-        ({"viewer": "kim"}, "edcba"),
-        ({"viewer": "bob"}, "edca"),
-        ({"viewer": None}, "edca"),
+        ({"clearance": APART.clearance("kim")}, "edcba"),
+        ({"clearance": APART.clearance("bob")}, "edca"),
+        ({"clearance": APART.clearance(None)}, "edca"),
+        ({"clearance": policy("team").clearance("kim")}, "eb"),
+        ({"clearance": policy("team").clearance("bob")}, "e"),
+        ({"clearance": EVERYTHING._replace(admits=lambda owners: bool(owners.people)), "limit": 1}, "b"),
+        ({"said_after": NOW}, "a"),
         ({"kinds": ("episode", "skill")}, "eba"),
         ({"states": ()}, "fedcba"),
         ({"states": ("forgotten",)}, "f"),
@@ -82,7 +92,7 @@ def test_selection(tables, selection, ids):
         *recorded("a", kind="episode", thread="room", at=NOW + DAY),
         e.MessageSent("t1", "mei", ask(kind="message", lineage=Lineage(sources=("a",)))),
         *recorded("b", kind="episode", thread="room", audience="kim"),
-        *recorded("c", about="kim"),
+        *recorded("c", about="kim", owners=TEAM),
         *recorded("d", important=True),
         *recorded("e", kind="skill", state="faded"),
         *recorded("f"),

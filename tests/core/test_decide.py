@@ -64,7 +64,7 @@ def test_episodes_hold_the_bare_words_with_their_cause_sources_trust_and_audienc
     story.when(ask(text="Hello.", sender="kim", lineage=Lineage("untrusted")), thought())
     heard, said = memories_in(story.log)
     assert [(each.speaker, each.text) for each in (heard, said)] == [("kim", "Hello."), ("sakura", "Done.")]
-    assert {(each.cause, each.trust, each.audience) for each in (heard, said)} == {("t1", "untrusted", "kim")}
+    assert {(each.cause, each.trust, each.whose.person) for each in (heard, said)} == {("t1", "untrusted", "kim")}
     assert said.sources == (heard.id,)
 
 

@@ -12,6 +12,7 @@ from anima.adapters.formats.exporting import export
 from anima.adapters.formats.notes import Skipped, as_memories
 from anima.schemas.errors import AnimaError
 from anima.schemas.memory import Caption, Memory
+from anima.schemas.owners import Owners
 from support.brought import SAMPLES, TOKYO, found_in, notes_in, write_tree
 from support.core import NOW, organisation
 from support.values import seeded
@@ -123,6 +124,7 @@ memories = st.builds(
     ref=label | hostile,
     to=label,
     audience=label,
+    owners=st.builds(Owners, st.lists(st.text(max_size=9), max_size=2).map(tuple), st.booleans()),
     type=st.sampled_from([None, "user", "reference", "playbook"]),
     trust=st.sampled_from(["trusted", "untrusted"]),
     state=st.sampled_from(["active", "faded", "forgotten", "superseded"]),

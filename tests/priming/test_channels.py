@@ -103,12 +103,12 @@ def test_untrusted_lines_share_one_block_that_they_cannot_end(escape):
 
 @pytest.mark.parametrize(
     ("sender", "kind", "sees"),
-    [("kim", "chat", True), ("operator", "task", True), ("bob", "chat", False), ("sakura", "cron", False)],
+    [("kim", "chat", True), ("operator", "task", True), ("bob", "chat", False), ("sakura", "cron", True)],
 )
 def test_open_work_and_unanswered_notices_are_shown_to_their_audience(sender, kind, sees):
     notice = Notice(id="n1", anima="sakura", kind="question", text="Red or blue?", at=NOW)
     graph = (WorkAssigned("t2", "sakura", ask("s1", kind="subtask"), "sand"),)
-    other = turn(ask("t2", "Paint it.", lineage=Lineage(audience="kim")), question=notice, assigned=graph)
+    other = turn(ask("t2", "Paint it.", sender="kim"), question=notice, assigned=graph)
     text = message(composed(ask(sender=sender, kind=kind), others=[other]))
     assert ["n1] Red or blue?" in text, "t2] Paint it. (waiting for sand)" in text] == [sees, sees]
 

@@ -19,6 +19,8 @@ from anima.adapters.vectors.server import ServerStores
 from anima.mind.recall.index import Entry, Index, Query, Scored
 from anima.mind.recall.store import VectorStores
 from anima.schemas.memory import OPERATOR, Memory
+from anima.schemas.owners import PUBLIC, TEAM, Owners
+from support.core import policy
 
 NOW = datetime(2025, 3, 1, tzinfo=UTC)
 ZONE = ZoneInfo("Asia/Tokyo")
@@ -50,7 +52,7 @@ def fill(index: Index, *memories: Memory) -> None:
 
 
 def search(index: Index, text: str, **fields: Any) -> list[Scored]:
-    return index.search(replace(Query(text, NOW, 10, None), **fields), NO_MEANING)
+    return index.search(replace(Query(text, NOW, 10, policy().clearance(None)), **fields), NO_MEANING)
 
 
 def found(index: Index, text: str = "", **fields: Any) -> set[int]:
@@ -58,7 +60,11 @@ def found(index: Index, text: str = "", **fields: Any) -> set[int]:
 
 
 def test_an_empty_index_finds_nothing(index: Index) -> None:
-    assert (search(index, "cat"), index.similar(1, 5, (), ("active",)), index.count()) == ([], [], 0)
+    assert (search(index, "cat"), index.similar(1, 5, (), ("active",), policy().among(TEAM)), index.count()) == (
+        [],
+        [],
+        0,
+    )
 
 
 def test_japanese_without_spaces_is_found(index: Index) -> None:
@@ -68,7 +74,7 @@ def test_japanese_without_spaces_is_found(index: Index) -> None:
 
 def test_a_hit_has_its_cosine_and_parts_that_add_up(index: Index) -> None:
     fill(index, *(memory(f"note {number}") for number in range(150)))
-    hits = index.search(Query("note 7", NOW, 120, None), VECTORS[3])
+    hits = index.search(Query("note 7", NOW, 120, policy().clearance(None)), VECTORS[3])
     assert len(hits) == 120
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
     for hit in hits:
@@ -78,10 +84,10 @@ def test_a_hit_has_its_cosine_and_parts_that_add_up(index: Index) -> None:
 
 @pytest.mark.parametrize("viewer", [None, "ann", "bo", "stranger", OPERATOR])
 def test_a_viewer_finds_exactly_what_is_visible_to_them(index: Index, viewer: str | None) -> None:
-    memories = [memory("salary", audience=audience) for audience in (None, "ann", "bo", OPERATOR, "")]
-    fill(index, *memories)
-    visible = {number for number, one in enumerate(memories, 1) if one.visible_to(viewer)}
-    assert found(index, "salary", viewer=viewer, also=frozenset(range(9))) == visible
+    people = ("ann", "bo", OPERATOR, "")
+    fill(index, memory("salary", owners=PUBLIC), *(memory("salary", owners=Owners.of(person)) for person in people))
+    visible = {1} | {number for number, person in enumerate(people, 2) if viewer in (person, OPERATOR)}
+    assert found(index, "salary", clearance=policy().clearance(viewer), also=frozenset(range(9))) == visible
 
 
 def test_what_a_hidden_memory_says_changes_no_score(stores: VectorStores) -> None:
@@ -89,7 +95,7 @@ def test_what_a_hidden_memory_says_changes_no_score(stores: VectorStores) -> Non
         stores.drop("aoi")
         index = Index(stores.open("aoi", "stamp", 16), ZONE)
         fill(index, memory("Hello"), memory(secret, audience="bo", speaker=speaker), memory("Cy had a diagnosis"))
-        return search(index, "Cy diagnosis of diabetes", viewer="ann")
+        return search(index, "Cy diagnosis of diabetes", clearance=policy().clearance("ann"))
 
     assert scores("Is the diagnosis diabetes?", "cy") == scores("Lunch", "bo")
 
@@ -126,7 +132,7 @@ def test_reopening_and_putting_again_change_nothing(stores: VectorStores, index:
 def test_similar_stays_within_kinds_states_and_one_audience(index: Index) -> None:
     facts = [{}, {}, {}, {"audience": "bo"}, {"state": "forgotten"}, {"kind": "skill"}]
     fill(index, *(memory("fact", **{"kind": "knowledge"} | fields) for fields in facts))
-    similar = index.similar(1, 9, ("knowledge",), ("active",))
+    similar = index.similar(1, 9, ("knowledge",), ("active",), policy().among(TEAM))
     assert dict(similar) == pytest.approx({2: VECTORS[0] @ VECTORS[1], 3: VECTORS[0] @ VECTORS[2]}, abs=1e-5)
     assert similar[0][1] >= similar[1][1]
 
@@ -156,6 +162,6 @@ def test_searching_while_another_thread_puts(index: Index) -> None:
     with ThreadPoolExecutor(1) as threads:
         writing = threads.submit(write)
         while not writing.done():
-            assert all(number % 5 == 1 for number in found(index, "note", viewer="1"))
+            assert all(number % 5 == 1 for number in found(index, "note", clearance=policy().clearance("1")))
         writing.result()
     assert index.count() == len(VECTORS)

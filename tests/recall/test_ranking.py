@@ -11,6 +11,7 @@ import pytest
 
 from anima.adapters.embedding.onnx_embedder import OnnxEmbedder
 from anima.adapters.vectors.edge import EdgeStores
+from anima.events.privacy import EVERYTHING
 from anima.mind.recall.index import Entry, Index, Query, Scored
 from anima.schemas.memory import Memory
 
@@ -29,7 +30,7 @@ def remember(embedder: OnnxEmbedder, tmp_path: Path) -> Remember:
     index = Index(EdgeStores(tmp_path).open("aoi", "stamp", embedder.dimensions), ZoneInfo("Asia/Tokyo"))
 
     def ask(text: str, viewer: str | None = None) -> list[Scored]:
-        return index.search(Query(text, NOW, 10, viewer), embedder.embed([text])[0])
+        return index.search(Query(text, NOW, 10, EVERYTHING._replace(person=viewer)), embedder.embed([text])[0])
 
     def put(*memories: Memory) -> Ask:
         entries: list[Entry] = []

@@ -22,6 +22,7 @@ from anima.schemas.events import ChangeApplied, MemoryRecorded
 from anima.schemas.memory import Memory
 from anima.schemas.requests.sleep import Neighbour
 from anima.schemas.settings import Settings, SleepSettings
+from support.core import policy
 from support.values import seeded
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
@@ -109,7 +110,7 @@ def test_only_relative_dates_are_resolved(text, meant):
 @given(st.lists(st.tuples(st.text("ab 猫。7", max_size=900), st.sampled_from([None, "kim", "lee"])), max_size=8))
 def test_parts_hold_every_word_once_and_one_audience_each(episodes):
     memories = [memory(text, id=str(number), audience=audience) for number, (text, audience) in enumerate(episodes)]
-    parts = list(in_parts(memories, 100))
+    parts = list(in_parts(memories, 100, policy()))
     assert all(len({each.audience for each in part}) == 1 for part in parts)
     assert all(sum(count(each.text) for each in part) <= 100 for part in parts)
     for whole in memories:

@@ -8,6 +8,7 @@ from anima.events.charter import Charter, briefing_of
 from anima.events.decide import decide
 from anima.events.evolve import fold
 from anima.events.inputs import Thought
+from anima.events.privacy import Policy
 from anima.events.state import Moment, State
 from anima.schemas.briefing import ResolvedModel
 from anima.schemas.dialogue import Call, Said, Usage
@@ -43,6 +44,10 @@ def briefing(name="sakura", member=None, **file):
     animas = file.pop("animas", TEAM)
     whole = organisation(animas=animas | {name: animas.get(name, {}) | (member or {})}, **file)
     return briefing_of(Charter(whole), name, {key: resolved(key, spec) for key, spec in whole.models.items()})
+
+
+def policy(privacy="per_person", **file):
+    return Policy.of(briefing(member={"privacy": privacy}, **file))
 
 
 def moment(who=None, now=NOW, **settings):

@@ -4,7 +4,7 @@ from secrets import token_hex
 
 from anima.adapters.broker.client import Client
 from anima.adapters.broker.memory import changes
-from anima.adapters.formats.notes import Note, as_memory
+from anima.adapters.formats.notes import Giving, Note, as_memory
 from anima.schemas.base import derive_id, now
 from anima.schemas.errors import AnimaError
 from anima.schemas.events import MemoryAmended, MemoryEvent, MemoryRecorded, MemoryRestated
@@ -13,11 +13,11 @@ from anima.schemas.requests.projector import Detail, Show
 from anima.schemas.work import MAX_TEXT_BYTES
 
 
-async def add(client: Client, organisation: Organisation, anima: str, note: Note) -> Detail:
+async def add(client: Client, organisation: Organisation, anima: str, note: Note, public: bool = False) -> Detail:
     if not note.text.strip() or len(note.text.encode()) > MAX_TEXT_BYTES:
         raise AnimaError("The text is larger than the limit of 256 KB." if note.text.strip() else "The text is empty.")
     change = token_hex(8)
-    added = as_memory(note, derive_id(change), organisation, anima, change, now())
+    added = as_memory(note, derive_id(change), organisation, anima, change, now(), Giving(public))
     await changes.change(client, anima, change, "add", MemoryRecorded(added))
     return await client.ask(Show(anima, id=added.id))
 
@@ -32,6 +32,11 @@ async def restore(client: Client, anima: str, id: str) -> Detail:
 
 async def trust(client: Client, anima: str, id: str) -> Detail:
     return await _alter(client, anima, id, MemoryAmended(id, "trusted by the operator", trust="trusted"))
+
+
+async def share(client: Client, anima: str, id: str, public: bool = True) -> Detail:
+    reason = "shared by the operator" if public else "no longer shared"
+    return await _alter(client, anima, id, MemoryAmended(id, reason, public=public))
 
 
 async def _alter(client: Client, anima: str, id: str, event: MemoryEvent) -> Detail:

@@ -1,6 +1,6 @@
 """Importing: only what is new or edited, whole or not at all, and so that it can be resumed and taken back."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -13,7 +13,7 @@ import msgspec
 from anima.adapters.broker.client import Client
 from anima.adapters.broker.memory import changes
 from anima.adapters.broker.memory.reconciling import Reconciler
-from anima.adapters.formats.notes import DateOrder, Hints, Note, Skipped, as_memories, identified
+from anima.adapters.formats.notes import DateOrder, Giving, Hints, Note, Skipped, as_memories, groups_in, identified
 from anima.adapters.formats.reading import format_of
 from anima.schemas.base import derive_id, now
 from anima.schemas.control import Apply, Stage
@@ -36,6 +36,7 @@ class Source(NamedTuple):
     size: int  # in notes
     skipped: Counter[str]
     name: str  # which follows from its content, and begins the id of each import of it
+    groups: dict[str, frozenset[str]]  # who speaks in each thread
 
     def notes(self) -> Iterator[Note]:
         found = format_of(self.path).read(self.path, self.hints)
@@ -46,6 +47,7 @@ class Source(NamedTuple):
 class Tally:
     added: int = 0
     updated: int = 0
+    shared: int = 0  # those that were there, and are public now
     skipped: Counter[str] = field(default_factory=Counter)
     resumed: int = 0  # of those added or updated, how many an interrupted import had stored already
     position: int = 0  # of the log that includes it
@@ -59,13 +61,19 @@ def hints_of(organisation: Organisation, speakers: Iterable[str] = (), dates: Da
 
 def examine(path: Path, hints: Hints) -> Source:
     format, size, skipped, content = format_of(path), 0, Counter[str](), blake2b(digest_size=6)
+    speaking = defaultdict[str, set[str]](set)
     for found in format.read(path, hints):
         if isinstance(found, Skipped):
             skipped[found.reason] += 1
         else:
             size += 1
             content.update(msgspec.json.encode(found))
-    return Source(path, hints, format.name, size, skipped, f"{IMPORT_PREFIX}{content.hexdigest()}:")
+            # In an export anybody may have named a thread, which makes them no member of it.
+            if found.thread and found.speaker and not (found.id and "trust" in found.kept):
+                speaking[found.thread].add(found.speaker)
+    return Source(
+        path, hints, format.name, size, skipped, f"{IMPORT_PREFIX}{content.hexdigest()}:", groups_in(speaking)
+    )
 
 
 async def bring(
@@ -74,18 +82,27 @@ async def bring(
     anima: str,
     source: Source,
     *,
+    public: bool = False,
     dry_run: bool = False,
     advance: Callable[[int], object] = lambda _: None,
 ) -> Tally:
     """The same source gives the same parts under the same id, so those that are staged already are not sent again."""
-    change, time = await _unused_id(client, organisation, anima, source), now()
-    reconciler, tally, parts = await Reconciler.of(client, organisation, anima), Tally(skipped=source.skipped.copy()), 0
+    change, time = await _unused_id(client, organisation, anima, source, public), now()
+    giving = Giving(public, source.groups)
+    reconciler, tally, parts = (
+        await Reconciler.of(client, organisation, anima, public),
+        Tally(skipped=source.skipped.copy()),
+        0,
+    )
     for index, notes in enumerate(changes.in_parts(identified(source.notes()), NOTES_BYTES)):
         events, before = list[MemoryEvent](), tally.added + tally.updated
-        for verdict, its_events in await reconciler.settle(list(as_memories(notes, organisation, anima, change, time))):
+        for verdict, its_events in await reconciler.settle(
+            list(as_memories(notes, organisation, anima, change, time, giving))
+        ):
             events += its_events
             tally.added += verdict == "added"
             tally.updated += verdict == "updated"
+            tally.shared += verdict == "shared"
             tally.skipped.update([] if its_events else [verdict])
         if events and not dry_run:
             parts = index + 1
@@ -120,9 +137,9 @@ async def take_back(client: Client, anima: str, source: Source | None, *, dry_ru
     return len(going), len(returning)
 
 
-async def _unused_id(client: Client, organisation: Organisation, anima: str, source: Source) -> str:
+async def _unused_id(client: Client, organisation: Organisation, anima: str, source: Source, public: bool) -> str:
     member = organisation.animas.get(anima)
-    bearing = (organisation.people, sorted(organisation.animas), member and (member.private, member.persona_of))
+    bearing = (organisation.people, sorted(organisation.animas), member and member.persona_of, public)
     change = source.name + derive_id(bearing)
     while await client.ask(Seen(anima, id=change)):
         change = source.name + derive_id(change)

@@ -17,10 +17,12 @@ from anima.schemas.requests.projector import Detail, Show
 from anima.schemas.sleep import Journal, Sleep
 
 
-async def give_feedback(client: Client, anima: str, task: str, text: str, sender: str = OPERATOR) -> Detail:
+async def give_feedback(
+    client: Client, anima: str, task: str, text: str, sender: str = OPERATOR, public: bool = False
+) -> Detail:
     """Returns the lesson, which the next turn has in view."""
     teacher = Teacher(BrokerDesk(client.broker), await _briefing(client, anima), sender)
-    return await client.ask(Show(anima, id=await teacher.feedback(task, text)))
+    return await client.ask(Show(anima, id=await teacher.feedback(task, text, public)))
 
 
 async def report_outcome(

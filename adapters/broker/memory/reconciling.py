@@ -10,7 +10,7 @@ from anima.adapters.broker.memory.changes import all_memories
 from anima.adapters.formats.notes import brought_id
 from anima.adapters.formats.text_files import tidied
 from anima.schemas.base import derive_id
-from anima.schemas.events import MemoryEvent, MemoryRecorded, MemoryRestated
+from anima.schemas.events import MemoryAmended, MemoryEvent, MemoryRecorded, MemoryRestated
 from anima.schemas.memory import OPERATOR, Memory
 from anima.schemas.organisation import Organisation
 from anima.schemas.requests.projector import IN_USE, Fetch
@@ -20,7 +20,7 @@ AGAIN = "imported again"
 SAME_DAY = timedelta(days=1)  # an export's zone may not be the organisation's
 LONGEST_CHAIN = 1000
 
-Settled = tuple[str, list[MemoryEvent]]  # "added", "updated" or the reason to skip it, and the events
+Settled = tuple[str, list[MemoryEvent]]  # "added", "updated", "shared" or the reason to skip it, and the events
 
 
 def _is_taken_back(memory: Memory) -> bool:
@@ -28,16 +28,17 @@ def _is_taken_back(memory: Memory) -> bool:
 
 
 class Reconciler:
-    def __init__(self, client: Client, organisation: Organisation, anima: str) -> None:
+    def __init__(self, client: Client, organisation: Organisation, anima: str, public: bool) -> None:
+        self._public = public
         self._client = client
         self._organisation = organisation
         self._anima = anima
         self._replies: dict[str, list[datetime]] = {}
 
     @classmethod
-    async def of(cls, client: Client, organisation: Organisation, anima: str) -> "Reconciler":
+    async def of(cls, client: Client, organisation: Organisation, anima: str, public: bool) -> "Reconciler":
         """An export of a chat with the likeness itself has its replies under the person's name."""
-        self = cls(client, organisation, anima)
+        self = cls(client, organisation, anima, public)
         if anima in organisation.animas and organisation.animas[anima].persona_of:
             async for memory in all_memories(client, anima):
                 if memory.kind == "episode" and memory.speaker == anima and memory.sources:
@@ -67,8 +68,12 @@ class Reconciler:
             events: list[MemoryEvent] = [MemoryRecorded(memory)]
         elif (_is_taken_back(same) and memory.state != "forgotten") or (replacing and _is_edit(same, first, current)):
             events = [MemoryRestated(same.id, memory.state, AGAIN, memory.successor)]
+        elif self._public and not same.whose.public:
+            return "shared", [MemoryAmended(same.id, "imported as public", public=True)]
         else:
             return "there already", []
+        if same and memory.whose.public != same.whose.public and memory.owners:
+            events.append(MemoryAmended(same.id, AGAIN, public=memory.whose.public))
         if replacing:
             return "updated", [*events, MemoryRestated(current.id, "superseded", EDITED, (same or memory).id)]
         return "added", events

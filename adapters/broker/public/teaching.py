@@ -21,6 +21,7 @@ class Feedback(Value, frozen=True, forbid_unknown_fields=True):
     task: Label
     text: str
     sender: Label | None = field(default=None, name="from")
+    public: bool = False  # whether the lesson is for strangers' turns too
 
 
 class Outcome(Value, frozen=True, forbid_unknown_fields=True):
@@ -49,7 +50,7 @@ async def _answer(client: Client, message: Msg) -> None:
     except AnimaError as error:
         answer = {"error": str(error)}
     except (ValueError, RecursionError) as error:
-        shape = "{task, text, from?}" if subject == "feedback" else "{id, outcome, note?, from?, key?}"
+        shape = "{task, text, from?, public?}" if subject == "feedback" else "{id, outcome, note?, from?, key?}"
         answer = {"error": f"The request is not like {shape}: {error}."}
     if message.reply:
         await client.broker.connection.publish(message.reply, msgspec.json.encode(answer))
@@ -58,7 +59,7 @@ async def _answer(client: Client, message: Msg) -> None:
 async def _carry_out(client: Client, subject: str, anima: str, data: bytes) -> Detail:
     if subject == "feedback":
         given = msgspec.json.decode(data, type=Feedback)
-        return await give_feedback(client, anima, given.task, given.text, given.sender or OPERATOR)
+        return await give_feedback(client, anima, given.task, given.text, given.sender or OPERATOR, given.public)
     told = msgspec.json.decode(data, type=Outcome)
     return await report_outcome(
         client, anima, told.id, told.outcome == "right", told.note, told.sender or OPERATOR, told.key

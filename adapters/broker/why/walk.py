@@ -12,10 +12,12 @@ from anima.adapters.broker.why.records import Key, Records
 from anima.adapters.broker.work import stories
 from anima.adapters.broker.work.stories import Told
 from anima.events.charter import Charter
+from anima.events.privacy import Clearance
 from anima.events.submissions import ID
 from anima.mind.sleep.wording import words
 from anima.schemas.errors import UnknownError
 from anima.schemas.memory import OPERATOR, part_id
+from anima.schemas.owners import Own
 from anima.schemas.provenance import Descent, Link, Provenance, Recall
 from anima.schemas.requests.ancestry import EXCERPT, Ancestor, Earlier
 from anima.schemas.work import Ask
@@ -47,13 +49,19 @@ class Candidate(NamedTuple):
 
 
 async def follow_back(client: Client, charter: Charter, anima: str, id: str, viewer: str = OPERATOR) -> Provenance:
-    """A viewer other than the operator sees only their own tasks, and what is recalled for them."""
+    """A viewer other than the operator sees only their own tasks and memories."""
     charter.member(anima)
-    return await _Walk(client, Records(client, charter), viewer).back_from(anima, id)
+    return await _Walk(
+        client,
+        Records(client, charter),
+        viewer,
+        charter.policy(anima).clearance(viewer if viewer == OPERATOR else Own(viewer)),
+    ).back_from(anima, id)
 
 
 class _Walk:
-    def __init__(self, client: Client, records: Records, viewer: str) -> None:
+    def __init__(self, client: Client, records: Records, viewer: str, clearance: Clearance) -> None:
+        self._admits = clearance.admits
         self._client = client
         self._records = records
         self._viewer = viewer
@@ -127,7 +135,7 @@ class _Walk:
 
     async def _add_recalled(self, step: Step, ask: Ask, told: list[Told]) -> None:
         anima, memory = self._links[step.place].anima, step.ancestor.memory
-        earlier = Earlier(anima, id=self._episode(anima, ask, "ask"), viewer=ask.origin.person, limit=THREAD)
+        earlier = Earlier(anima, id=self._episode(anima, ask, "ask"), viewer=ask.viewer, limit=THREAD)
         recalled = stories.recalled(told)
         recalled.update((id, "thread") for id in await self._client.ask(earlier))
         candidates = [Candidate(how, anima, id) for id, how in recalled.items() if id not in memory.sources]
@@ -162,13 +170,13 @@ class _Walk:
         own, shared = words(text), dict[Key, int]()
         for anima in {each.anima for each in candidates}:
             found = await self._records.memories(anima, [each.id for each in candidates if each.anima == anima])
-            visible = (each.memory for each in found.values() if each.memory.visible_to(self._viewer))
+            visible = (each.memory for each in found.values() if self._admits(each.memory.whose))
             shared |= {(anima, memory.id): len(own & words(memory.text)) for memory in visible}
         return sorted(candidates, key=lambda each: -shared.get((each.anima, each.id), 0))
 
     async def _visible(self, anima: str, id: str) -> Ancestor | None:
         found = (await self._records.memories(anima, [id])).get(id)
-        return found if found and found.memory.visible_to(self._viewer) else None
+        return found if found and self._admits(found.memory.whose) else None
 
     async def _unknown(self, anima: str, id: str) -> str:
         result = await self._client.stored_result(id) if self._viewer == OPERATOR and ID.fullmatch(id) else None

@@ -16,6 +16,7 @@ MOST_SUPERSEDED = 100
 class AncestryQuestions:
     def __init__(self, projector: Projector) -> None:
         self._reading = projector.reading
+        self._clearance = projector.clearance
 
     def handlers(self) -> Handlers:
         return {Ancestors: self.ancestors, Earlier: self.earlier}
@@ -36,13 +37,15 @@ class AncestryQuestions:
             return await projection.read(ancestors)
 
     async def earlier(self, request: Earlier) -> list[str]:
+        clearance = await self._clearance(request.anima, request.viewer)
+
         def earlier(session: Session) -> list[str]:
             row = session.by_id([request.id]).get(request.id)
             if not (row and row.memory.thread):
                 return []
             selection = Selection(
                 limit=request.limit,
-                viewer=request.viewer,
+                clearance=clearance,
                 kinds=("episode",),
                 conversation=row.memory.thread,
                 before=row.number,

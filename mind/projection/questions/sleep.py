@@ -6,6 +6,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from anima.events.privacy import Policy
 from anima.mind.ports import Handlers
 from anima.mind.projection import chores
 from anima.mind.projection.gate import Gate, recent_queries
@@ -32,6 +33,7 @@ EVERYTHING = 2**31 - 1
 class SleepQuestions:
     def __init__(self, projector: Projector) -> None:
         self._reading = projector.reading
+        self._policy = projector.policy
         self._charter = projector.projections.charter
         self._embeddings = projector.projections.stores.embeddings
         self._settings = projector.projections.stores.settings
@@ -49,9 +51,11 @@ class SleepQuestions:
         }
 
     async def survey(self, request: q.Survey) -> q.Overview:
+        for_heartbeat = (await self._policy(request.anima)).clearance(None)
         async with self._reading(request) as projection:
             mark = projection.mark
-            return q.Overview(mark.position.number, mark.sleeps, mark.has, mark.open_loops)
+            loops = tuple(loop for loop in mark.open_loops if for_heartbeat.admits(loop.whose))
+            return q.Overview(mark.position.number, mark.sleeps, mark.has, loops)
 
     async def journals(self, request: q.Journals) -> list[Journal]:
         async with self._reading(request) as projection:
@@ -67,7 +71,9 @@ class SleepQuestions:
             index = await projection.searchable(INDEXING_SECONDS)
             if request.ids:
                 await projection.tidy()
-            return await projection.read(partial(_neighbours, request, index, vectors))
+            return await projection.read(
+                partial(_neighbours, request, await self._policy(request.anima), index, vectors)
+            )
 
     async def orphans(self, request: q.Orphans) -> list[Memory]:
         async with self._reading(request) as projection:
@@ -79,7 +85,7 @@ class SleepQuestions:
         vectors = await self._embeddings.many([draft.text for draft in request.drafts])
         successors = {draft.id: (draft.text, vector) for draft, vector in zip(request.drafts, vectors, strict=True)}
         gate = Gate(frozenset(request.fading), request.leaving, successors, settings.sleep.gate_depth)
-        spared: dict[str, str] = {}
+        spared, policy = dict[str, str](), await self._policy(request.anima)
         async with self._reading(request) as projection:
             queries = await projection.read(
                 lambda session: [
@@ -93,7 +99,9 @@ class SleepQuestions:
             for query in queries:
                 text, index = query.asked.memory.text, await projection.searchable(INDEXING_SECONDS)
                 vector = await self._embeddings.one(text)
-                searcher = Searcher(index, text, vector, query.viewer, now(), span(settings.memory.half_life), {})
+                searcher = Searcher(
+                    index, text, vector, policy.clearance(query.viewer), now(), span(settings.memory.half_life), {}
+                )
                 lost = await projection.read(partial(gate.objections, query=query, searcher=searcher))
                 spared = dict.fromkeys(lost, query.asked.memory.id) | spared
         return spared
@@ -131,14 +139,17 @@ def _bare(memory: Memory) -> Memory:
 
 
 def _neighbours(
-    request: q.Neighbours, index: Index, vectors: Vectors, session: Session
+    request: q.Neighbours, policy: Policy, index: Index, vectors: Vectors, session: Session
 ) -> dict[str, list[q.Neighbour]]:
     near: list[tuple[Memory, Iterable[tuple[int, float]]]] = [
-        (row.memory, index.similar(row.number, NEAREST, [row.memory.kind], [row.memory.state]))
+        (
+            row.memory,
+            index.similar(row.number, NEAREST, [row.memory.kind], [row.memory.state], policy.among(row.memory.whose)),
+        )
         for row in session.by_id(request.ids).values()
     ]
     for draft, vector in zip(request.drafts, vectors, strict=True):
-        query = Query(draft.text, draft.at, 2 * NEAREST, draft.audience, (draft.kind,), (draft.state,))
+        query = Query(draft.text, draft.at, 2 * NEAREST, policy.among(draft.whose), (draft.kind,), (draft.state,))
         near.append((draft, [(scored.number, scored.similarity) for scored in index.search(query, vector)]))
     near = [(memory, [pair for pair in pairs if pair[1] >= request.least]) for memory, pairs in near]
     rows = session.by_number({number for _, pairs in near for number, _ in pairs})
@@ -148,12 +159,14 @@ def _neighbours(
     }
     for draft, vector in zip(request.drafts, vectors, strict=True):
         found[draft.id] += zip(request.drafts, (vectors @ vector).tolist(), strict=True)
-    return {memory.id: peers for memory, _ in near if (peers := _peers(memory, found[memory.id], request.least))}
+    return {
+        memory.id: peers for memory, _ in near if (peers := _peers(memory, found[memory.id], request.least, policy))
+    }
 
 
-def _peers(memory: Memory, others: Sequence[tuple[Memory, float]], least: float) -> list[q.Neighbour]:
+def _peers(memory: Memory, others: Sequence[tuple[Memory, float]], least: float, policy: Policy) -> list[q.Neighbour]:
     def standing(each: Memory) -> object:
-        return each.kind, each.state, each.trust, each.audience, each.about, each.type == "feedback"
+        return each.kind, each.state, each.trust, policy.audience(each.whose), each.about, each.type == "feedback"
 
     peers = [
         q.Neighbour(other.id, cosine)

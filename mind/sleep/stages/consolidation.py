@@ -37,7 +37,7 @@ async def consolidate(night: Night) -> None:
 
 
 async def _work_through(night: Night, episodes: list[Memory], tokens: int) -> None:
-    change_set, parts = night.change_set, list(replay.in_parts(episodes, tokens))
+    change_set, parts = night.change_set, list(replay.in_parts(episodes, tokens, night.policy))
     left = set[str]()  # a long episode is in several parts
     for index, part in enumerate(parts):
         before = dict(change_set.added), dict(change_set.moves), list(change_set.remarks)

@@ -1,6 +1,6 @@
 """Stage 4: links, patterns and dreams."""
 
-from itertools import groupby
+from collections import defaultdict
 from typing import Annotated
 
 from msgspec import Meta
@@ -11,7 +11,7 @@ from anima.mind.sleep.night import Night, listing
 from anima.mind.sleep.stages.pruning import DRAFTS_AT_ONCE
 from anima.mind.sleep.wording import grounded, plain, support, words, words_of
 from anima.schemas.base import Value
-from anima.schemas.memory import Memory
+from anima.schemas.memory import Lineage, Memory
 from anima.schemas.requests.sleep import Neighbours
 
 LINKS = 3
@@ -33,18 +33,19 @@ class Insight(Value, frozen=True, forbid_unknown_fields=True):
 
 async def integrate(night: Night) -> None:
     await _link(night)
-    new = sorted(
-        (each for each in night.change_set.current() if each.state == "active"), key=lambda each: each.audience or ""
-    )
-    for audience, group in groupby(new, lambda each: each.audience):
+    audience, groups = night.policy.audience, defaultdict[object, list[Memory]](list)
+    for memory in night.change_set.current():
+        if memory.state == "active":
+            groups[audience(memory.whose)].append(memory)
+    for key, group in groups.items():
         old = [
             each
             for each in night.known.values()
-            if each.audience == audience
+            if audience(each.whose) == key
             and each.id not in night.change_set.added
             and each.id not in night.change_set.moves
         ]
-        if len(memories := [*list(group)[-NEW:], *old[-OLD:]]) > 2:
+        if len(memories := [*group[-NEW:], *old[-OLD:]]) > 2:
             with night.unless_unfinished("No patterns were written."):
                 await _dream(night, memories)
 
@@ -71,7 +72,8 @@ async def _dream(night: Night, memories: list[Memory]) -> None:
         novel = all(words(pattern.text) - words_of([memory]) for memory in memories)
         # A small model's pattern is a guess, and is treated as a dream is.
         if len(named) > 1 and novel and grounded(pattern.text, named, GROUNDED) and not night.counsel.small:
-            night.change_set.add(written := night.derive(pattern.text.strip(), sources), "integrated", "pattern")
+            written = night.derive(pattern.text.strip(), sources, owners=Lineage.of(*memories).owners)
+            night.change_set.add(written, "integrated", "pattern")
             night.change_set.done["merge"].add(written.id)
         else:
             night.notes["A pattern that could not be relied on was not written."] += 1

@@ -5,6 +5,7 @@ from itertools import islice
 
 from anima.mind.sleep.change_set import Move
 from anima.mind.sleep.night import Night
+from anima.mind.sleep.stages.sharing import candidates
 from anima.schemas.memory import Memory
 from anima.schemas.sleep import Journal, JournalLine
 
@@ -54,6 +55,7 @@ async def write_journal(night: Night) -> Journal:
         integrated=tuple(sections["integrated"][:LINES]),
         regulated=tuple(sections["regulated"][:LINES]),
         open_loops=tuple(sections["open_loops"][:LINES]),
+        shareable=tuple(_line("proposed (it describes nobody)", memory) for memory in await candidates(night)),
         spared=tuple(sections["spared"]),
         notes=tuple(notes),
         usage=night.counsel.usage,
@@ -70,5 +72,6 @@ def _line(action: str, memory: Memory, move: Move | None = None) -> JournalLine:
         successor=move.successor if move else None,
         sources=() if move else memory.sources[:SOURCES],
         trust=memory.trust,
-        audience=memory.audience,
+        audience=memory.whose.person,
+        owners=memory.whose,
     )

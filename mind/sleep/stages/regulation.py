@@ -14,6 +14,7 @@ from anima.mind.sleep.stages import replay
 from anima.mind.sleep.wording import plain, words, words_of
 from anima.schemas.base import Value
 from anima.schemas.memory import Memory
+from anima.schemas.owners import Owners
 
 LESSONS = 10
 EPISODE_TOKENS = 300
@@ -38,9 +39,9 @@ class Lesson(Value, frozen=True, forbid_unknown_fields=True):
 
 def frictions(episodes: list[Memory], anima: str) -> Iterator[list[Memory]]:
     """Each heated episode, after what the Anima had last said in that conversation."""
-    last_said: dict[tuple[str, str | None], Memory] = {}
+    last_said: dict[tuple[str, Owners], Memory] = {}
     for episode in episodes:
-        where = episode.conversation, episode.audience
+        where = episode.conversation, episode.whose
         if episode.speaker == anima:
             last_said[where] = episode
         elif _FRICTION.search(normalised(episode.text[:2000])):
@@ -76,9 +77,11 @@ def _is_lesson(lesson: Lesson, exchange: list[Memory]) -> bool:
 
 
 async def _learn(night: Night, lesson: Lesson, exchange: list[Memory]) -> None:
-    rule, audience = lesson.rule.strip(), exchange[-1].audience
-    others = [*night.change_set.current(), *await replay.search(night, rule, audience, 5)]
-    if not any(each.audience == audience and each.text.startswith(f"{rule}\nWhy:") for each in others):
+    rule, owners = lesson.rule.strip(), exchange[-1].whose
+    others = [*night.change_set.current(), *await replay.search(night, rule, owners, 5)]
+    if not any(
+        night.policy.may_inform(each.whose, owners) and each.text.startswith(f"{rule}\nWhy:") for each in others
+    ):
         text = f"{rule}\nWhy: {lesson.why.strip()}\nHow to apply: {lesson.how.strip()}"
         night.change_set.add(written := night.derive(text, exchange, type="feedback"), "regulated", "lesson")
         night.change_set.done["merge"].add(written.id)

@@ -5,12 +5,14 @@ from itertools import zip_longest
 
 from msgspec.structs import replace
 
+from anima.events.privacy import Policy
 from anima.events.tokens import clip, count
 from anima.mind.likeness.voices import is_reply
 from anima.mind.sleep.night import Night, listing
 from anima.mind.sleep.ports import scanned
 from anima.mind.sleep.wording import relative_dates
 from anima.schemas.memory import Kind, Memory
+from anima.schemas.owners import Beside, Owners
 from anima.schemas.requests.projector import Search
 from anima.schemas.requests.sleep import Scan
 
@@ -32,11 +34,11 @@ async def replay(night: Night) -> None:
         night.episodes = [episode for episode in night.episodes if episode.id not in replies]
 
 
-def in_parts(episodes: Iterable[Memory], tokens: int) -> Iterator[list[Memory]]:
+def in_parts(episodes: Iterable[Memory], tokens: int, policy: Policy) -> Iterator[list[Memory]]:
     """A part has one audience, and keeps a conversation in order. An episode too long for one is cut in pieces."""
-    audiences: dict[str | None, dict[str, list[Memory]]] = {}
+    audiences: dict[object, dict[str, list[Memory]]] = {}
     for episode in episodes:
-        audiences.setdefault(episode.audience, {}).setdefault(episode.conversation, []).append(episode)
+        audiences.setdefault(policy.audience(episode.whose), {}).setdefault(episode.conversation, []).append(episode)
     for conversations in audiences.values():
         part, size = list[Memory](), 0
         for episode in (episode for conversation in conversations.values() for episode in conversation):
@@ -49,18 +51,21 @@ def in_parts(episodes: Iterable[Memory], tokens: int) -> Iterator[list[Memory]]:
         yield part
 
 
-async def search(night: Night, query: str, audience: str | None, limit: int) -> list[Memory]:
+async def search(night: Night, query: str, owners: Owners, limit: int) -> list[Memory]:
     if night.overview.has.isdisjoint(KNOWN) or not query.strip():
         return []
-    hits = await night.desk.ask(Search(night.anima, query=query[:2000], viewer=audience, limit=limit, kinds=KNOWN))
-    return [hit for hit in hits if hit.audience in (None, audience) and hit.id not in night.change_set.moves]
+    hits = await night.desk.ask(
+        Search(night.anima, query=query[:2000], viewer=Beside(owners), limit=limit, kinds=KNOWN)
+    )
+    return [hit for hit in hits if hit.id not in night.change_set.moves]
 
 
 async def already_known(night: Night, part: list[Memory], tokens: int) -> list[Memory]:
-    audience, step = part[0].audience, -(-len(part) // SEARCHES)
+    owners, step = part[0].whose, -(-len(part) // SEARCHES)
     queries = [" ".join(each.text for each in part[start : start + step]) for start in range(0, len(part), step)]
-    tonight = [memory for memory in reversed(night.change_set.current()) if memory.audience == audience][:10]
-    found = [tonight, *[await search(night, query, audience, 5) for query in queries]]
+    alike = night.policy.among(owners).admits
+    tonight = [memory for memory in reversed(night.change_set.current()) if alike(memory.whose)][:10]
+    found = [tonight, *[await search(night, query, owners, 5) for query in queries]]
     known: dict[str, Memory] = {}
     for memory in (memory for rank in zip_longest(*found) for memory in rank if memory and memory.id not in known):
         if (tokens := tokens - LABEL_TOKENS - min(count(memory.text), KNOWN_TOKENS)) < 0:

@@ -1,0 +1,54 @@
+"""Whose words are, which is stored, and who wants to see them. The present file decides whether they may."""
+
+from anima.schemas.base import Value
+
+OPERATOR = "operator"
+
+
+class Owners(Value, frozen=True, omit_defaults=True):
+    """With no people, words are the team's."""
+
+    people: tuple[str, ...] = ()  # who began the work, who were in the conversation, or whom a note is about
+    public: bool = False
+    via: tuple[str, ...] = ()  # other Animas that the words came through, whose `privacy` holds for them too
+
+    @staticmethod
+    def of(*people: str) -> "Owners":
+        return Owners(tuple(sorted(set(people))))
+
+    @property
+    def person(self) -> str | None:
+        return self.people[0] if len(self.people) == 1 and not self.public else None
+
+    def through(self, *animas: str) -> "Owners":
+        return Owners(self.people, self.public, tuple(sorted({*self.via, *animas})))
+
+    def published(self) -> "Owners":
+        return Owners(self.people, True, self.via)
+
+    def __and__(self, other: "Owners") -> "Owners":
+        """Of words that hold some of each. If nobody had both, they are the operator's."""
+        if self.public != other.public:
+            return other if self.public else self
+        shared = tuple(person for person in self.people if person in other.people)
+        people = shared or (() if self.public or not (self.people or other.people) else (OPERATOR,))
+        return Owners(people, self.public, self.via).through(*other.via)
+
+
+PUBLIC, TEAM, MIXED = Owners(public=True), Owners(), Owners.of(OPERATOR)
+
+
+class Own(Value, frozen=True, tag=True):
+    """A person's token, which sees what is theirs and nothing else."""
+
+    person: str
+
+
+class Beside(Value, frozen=True, tag=True):
+    """A sleep at work on these owners' words. It sees what has the same audience, and what is public."""
+
+    owners: Owners
+
+
+# Or else a person, several who all receive the result, or nobody in particular, as for a heartbeat.
+Viewer = Own | Beside | str | tuple[str, ...] | None
