@@ -85,9 +85,7 @@ class Gathering:
         return _lines(
             row
             for row in rows
-            if not self._is_own(row.memory)
-            and row.number not in in_thread
-            and not self._is_calmed(row.memory)
+            if not self._is_own(row.memory) and row.number not in in_thread and not self._is_calmed(row.memory)
         )
 
     def unanswered(self) -> Iterable[Memory]:

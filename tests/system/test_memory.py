@@ -51,7 +51,7 @@ async def test_forgetting_is_undone_by_the_operator_or_by_saying_it_again(org, m
 
 async def test_a_score_is_explained_and_follows_a_persons_interests(org):
     org.file["people"] = {"kim": {"interests": {"money": 2}}, "bob": {"interests": {"money": 0}}}
-    ren = await org.hire(ren={})
+    ren = await org.hire(ren={"privacy": "shared"})
     await org.remember(ren, ["I paid off the loan and put my savings in the bank.", "The doctor treated my fever."])
     assert [memory["category"] for memory in await org.memories(ren)] == ["money", "health"]
     kim, anyone, bob = [(await org.recall(ren, "loan", sender))["hits"][0] for sender in ("kim", "eve", "bob")]

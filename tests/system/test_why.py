@@ -12,6 +12,7 @@ from anima.client import Client
 from anima.schemas.base import now
 from anima.schemas.events import MemoryRecorded, MemoryRestated
 from anima.schemas.memory import Memory
+from anima.schemas.owners import Owners
 from support.model_server import Reply, call, calls
 from support.play import logged, play, retire_all
 from support.sleeper import Sleeper, writing
@@ -44,6 +45,7 @@ def note(id, *sources, **fields):
 
 
 async def test_a_reply_leads_through_a_report_a_sleep_and_a_message_to_the_first_speaker(org, model, desk):
+    org.file["people"] = {"lee": {"trusted": True}}
     boss, ren, mei = await org.hire(boss={}, ren={"supervisor": "boss"}, mei={})
     said, relayed, fact = "The boiler is serviced by Okada.", "Okada looks after our boiler.", "Okada tends the boiler."
     model.script = play({said: [call("send_message", to=ren, text=relayed), "Passed on."], relayed: ["Fine."]})
@@ -86,7 +88,7 @@ async def test_a_reply_leads_through_a_report_a_sleep_and_a_message_to_the_first
 
 
 async def test_what_was_in_view_is_told_from_what_was_repeated(org, model):
-    ren = await org.hire(ren={"priming": {"without": ["knowledge", "episodes", "recent"]}})
+    ren = await org.hire(ren={"privacy": "shared", "priming": {"without": ["knowledge", "episodes", "recent"]}})
     await org.remember(ren, [{"text": "The vet is on Elm Street.", "from": "lee"}])
     await Web(org).post(f"animas/{ren}/memories", {"text": "Vaccinations are in spring."})
     model.script = play({"And?": [call("search_memory", query="vet vaccinations"), "Vaccinations, I think."]})
@@ -168,7 +170,8 @@ async def test_a_bound_token_sees_nothing_of_another_audience(org, model, desk):
     theirs = await org.chat(ren, "My locker code is 4711.", sender="lee", thread="hall")
     secret = (await why(org, ren, theirs["id"]))["links"][1]["id"]
     hidden = [note("old", text="4711", audience="lee"), MemoryRestated("old", "superseded", "by hand", "public")]
-    await changes.change(desk, ren, token_hex(8), "add", note("public", secret, text="There are lockers."), *hidden)
+    hers = note("public", secret, text="There are lockers.", owners=Owners.of("kim"))
+    await changes.change(desk, ren, token_hex(8), "add", hers, *hidden)
     own = await org.chat(ren, "Are there lockers?", sender="kim", thread="hall")
 
     found = await why(org, ren, own["id"], person="kim", read_only=True)
