@@ -16,6 +16,8 @@ async def test_the_golden_backup_gives_its_memories_and_resumes_its_work(model, 
     async with org:
         held = [{"anima": anima} | memory for anima in (*animas, "aoi") for memory in await org.memories(anima)]
         assert [{key: memory[key] for key in was} for memory, was in zip(held, expected, strict=True)] == expected
+        recalled = {person: await org.recalled("sakura", "oolong Tanaka", sender=person) for person in ("kim", "eve")}
+        assert "I drink oolong tea." in recalled["kim"] and recalled["eve"] == []
         (question,) = await org.cli("approve")
         await org.cli("approve", question["id"], "Yes.")
         await org.cli("resume", "mei")
