@@ -138,6 +138,7 @@ class Tools(Section, frozen=True):
     commands: tuple[str, ...] = ()  # the programs that `run_command` may start
     mcp: dict[Name, McpServer] = field(default_factory=dict)  # servers, by a name of your choice
     approve: tuple[str, ...] = ()  # tools, programs or MCP servers whose every call a human must grant
+    for_anyone: tuple[str, ...] = ()  # tools, programs or MCP servers that a stranger's work may use without approval
     without: tuple[str, ...] = ()  # tools that it is not offered, with those of an MCP server as SERVER__TOOL
 
 

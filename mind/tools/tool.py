@@ -20,6 +20,22 @@ Arguments = dict[str, Any]
 A = TypeVar("A")
 
 
+class Caller(NamedTuple):
+    """Who is asking. It comes from the log and the organisation file, so the model cannot choose it."""
+
+    person: str  # empty for a heartbeat or a cron job that serves no one person
+    trusted: bool  # whether it is the team's work
+    anima: str
+    task: str  # the task, chat or scheduled job that began the work
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """For the environment of a command."""
+        named = self._replace(person=self.person.replace("\0", "\ufffd"))._asdict()
+        named["trusted"] = "true" if self.trusted else "false"
+        return {f"ANIMA_CALLER_{key.upper()}": value for key, value in named.items()}
+
+
 class Scene(NamedTuple):
     """Where one call takes place."""
 
@@ -31,6 +47,13 @@ class Scene(NamedTuple):
     @property
     def lineage(self) -> Lineage:
         return lineage_of(self.turn, self.moment)
+
+    @property
+    def caller(self) -> Caller:
+        briefing, origin = self.moment.briefing, self.turn.ask.origin
+        person = briefing.organisation.person(origin.person) if origin.person else ""
+        trusted = not person or briefing.organisation.trust_in(person) == "trusted"
+        return Caller(person, trusted, briefing.name, origin.root)
 
     def new_id(self, *parts: object) -> str:
         """The same whenever this call is run."""
@@ -53,6 +76,7 @@ class Tool:
     run: Callable[[Scene, Arguments], Awaitable[ToolResult]]  # an AnimaError is told to the model
     repeatable: bool = True  # all that it does is in its events
     aliases: Callable[[Arguments], tuple[str, ...]] = lambda _: ()  # other names for a call, under `approve`
+    sealed: bool = False  # it runs confined, with no network
 
 
 def tool(run: Callable[[Scene, A], Awaitable[ToolResult]]) -> Tool:
