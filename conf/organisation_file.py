@@ -15,7 +15,7 @@ from anima.conf.checks import mistakes
 from anima.conf.shapes import mapping, typed
 from anima.conf.yaml_files import parse, read_text
 from anima.schemas.errors import AnimaError
-from anima.schemas.organisation import LOCAL, LONGEST_TEXT, Member, Model, Organisation, Skill
+from anima.schemas.organisation import LOCAL, LONGEST_TEXT, Member, Model, Organisation, Paths, Skill
 
 
 def load_organisation(path: Path) -> Organisation:
@@ -53,8 +53,13 @@ def _filled(name: str, member: Member, folder: Path) -> Member:
     skills = [skill for entry in member.skills for skill in _skills(_beside(folder, str(entry)), name)]
     if len({skill.name for skill in skills}) < len(skills):
         raise AnimaError(f"animas.{name}.skills: two skills have the same name.")
-    imports = tuple(str(_beside(folder, path).absolute()) for path in member.imports)
-    return replace(member, skills=tuple(skills), imports=imports)
+    paths = Paths(_absolute(folder, member.tools.paths.read), _absolute(folder, member.tools.paths.write))
+    tools = replace(member.tools, paths=paths)
+    return replace(member, skills=tuple(skills), imports=_absolute(folder, member.imports), tools=tools)
+
+
+def _absolute(folder: Path, paths: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(str(_beside(folder, path).absolute()) for path in paths)
 
 
 def _skills(folder: Path, anima: str) -> Iterator[Skill]:

@@ -134,8 +134,18 @@ class McpServer(Section, frozen=True):
     trusted: bool = False  # whether its output is
 
 
+class Paths(Section, frozen=True):
+    """Files or folders, relative to the organisation file. Everybody's work that may use a tool reaches them."""
+
+    read: tuple[str, ...] = ()  # what may be read and run
+    write: tuple[str, ...] = ()  # what may also be changed
+
+
 class Tools(Section, frozen=True):
     commands: tuple[str, ...] = ()  # the programs that `run_command` may start
+    network: bool = False  # whether commands may reach the network
+    paths: Paths = Paths()  # what commands and file tools reach beyond the work folder
+    confined: bool = True  # false: commands run with all the files and the network of the user who runs `up`
     mcp: dict[Name, McpServer] = field(default_factory=dict)  # servers, by a name of your choice
     approve: tuple[str, ...] = ()  # tools, programs or MCP servers whose every call a human must grant
     for_anyone: tuple[str, ...] = ()  # tools, programs or MCP servers that a stranger's work may use without approval
