@@ -9,6 +9,12 @@ from anima.schemas.memory import Memory
 
 DAY = timedelta(days=1)
 
+# These reasons are in stored logs, where they alone tell disuse from a person's will. They never change.
+LONG_FADED = "long faded"  # whatever is forgotten for any other reason is withdrawn
+ORPHANED = "its source was withdrawn"
+RESTORED, GIVEN_AGAIN, IMPORTED_AGAIN = "restored by the operator", "given again", "imported again"
+GIVEN_BACK = (RESTORED, GIVEN_AGAIN, IMPORTED_AGAIN, "the organisation file changed")
+
 
 def weight_at(memory: Memory, at: datetime, half_life: timedelta) -> float:
     """It falls at midnight UTC and at no other time, so that two listings on one day agree."""
@@ -37,10 +43,7 @@ def evolve_memory(memory: Memory, event: MemoryChange, at: datetime, half_life: 
                 memory, uses=memory.uses + (not corrects), successes=successes, failures=failures, last_used=used
             )
         case MemoryRestated():
-            if (memory.state, memory.successor) == (event.state, event.successor):
-                return memory
-            since = None if event.since == memory.recorded else event.since or at
-            return replace(memory, state=event.state, state_since=since, successor=event.successor)
+            return _restate(memory, event, at)
         case MemoryAmended():
             links = memory.links if event.links is None else event.links
             if event.public is not None:
@@ -49,6 +52,17 @@ def evolve_memory(memory: Memory, event: MemoryChange, at: datetime, half_life: 
             return replace(
                 memory, trust=event.trust or memory.trust, links=links, backtest=event.backtest or memory.backtest
             )
+
+
+def _restate(memory: Memory, event: MemoryRestated, at: datetime) -> Memory:
+    if memory.withdrawn and event.reason not in GIVEN_BACK:
+        return memory
+    withdrawn = event.reason == ORPHANED or (event.state == "forgotten" and event.reason != LONG_FADED)
+    state = "forgotten" if withdrawn else event.state
+    if (memory.state, memory.withdrawn, memory.successor) == (state, withdrawn, event.successor):
+        return memory
+    since = None if event.since == memory.recorded else event.since or at
+    return replace(memory, state=state, state_since=since, withdrawn=withdrawn, successor=event.successor)
 
 
 def _add_weight(memory: Memory, by: float, at: datetime, half_life: timedelta) -> Memory:

@@ -68,6 +68,7 @@ class Memory(Value, frozen=True, kw_only=True, omit_defaults=True):
     # The rest changes after it is recorded.
     state: MemoryState = "active"
     state_since: datetime | None = None
+    withdrawn: bool = False  # forgotten because a person took it out of use, so that no message revives it
     successor: str | None = None
     category: Category | None = None
     weight: float = 3.0

@@ -12,7 +12,8 @@ from anima.mind.individual.writer import Writer
 from anima.mind.likeness.replies import reviewed, set_thought
 from anima.mind.ports import Post, Services
 from anima.mind.priming.composition import Composed, DoesNotFitError, compose
-from anima.mind.priming.consequences import echoed, followed, weighed
+from anima.mind.priming.consequences import followed, weighed
+from anima.mind.priming.derivation import echoed
 from anima.mind.priming.material import fetch_material
 from anima.mind.tools.calling import call_tools
 from anima.mind.tools.toolbox import Toolbox

@@ -14,7 +14,7 @@ from anima.mind.likeness.evidence import Evidence
 from anima.mind.likeness.filtering import Filtered
 from anima.mind.likeness.voices import is_own
 from anima.mind.ports import Services
-from anima.mind.priming.consequences import echoed
+from anima.mind.priming.derivation import echoed
 from anima.schemas.briefing import Briefing
 from anima.schemas.dialogue import Said, Usage
 from anima.schemas.errors import AnimaError

@@ -1,32 +1,15 @@
-"""What having been in view does: to the lineage of the reply, and to the weights of the memories."""
+"""What having been in view does to the weights of the memories."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from anima.events.memory import primed_lately
 from anima.events.state import Moment
-from anima.mind.recall.echoes import distinctive, is_telling, spoken
-from anima.schemas.dialogue import Said
 from anima.schemas.events import MemoriesWeighed, MemoryEvent, MemoryRestated
-from anima.schemas.memory import Lineage, Memory
+from anima.schemas.memory import Memory
 from anima.schemas.requests.projector import Material
 from anima.schemas.work import Ask
 
 TOP_HITS = 3
-
-
-def echoed(said: Said, ask: Ask, in_view: Sequence[Memory]) -> tuple[Lineage, list[MemoryEvent]]:
-    """A reply derives from the memories that it cites, and from those whose distinctive words it repeats."""
-    given = distinctive(ask.text)
-    own = distinctive(spoken(said)) - given
-    cited = tuple({memory.id: None for memory in in_view if memory.id in said.text})
-    sources = [
-        memory
-        for memory in in_view
-        if memory.id in cited or (own and _repeats(own, _remembered_words(memory.text) - given))
-    ]
-    lineage = Lineage.of(*sources)
-    return lineage, [MemoriesWeighed(cited, "cited")] if cited else []
 
 
 def weighed(ask: Ask, material: Material, primed: Sequence[Memory], moment: Moment) -> list[MemoryEvent]:
@@ -54,11 +37,3 @@ def followed(material: Material, primed: Sequence[Memory]) -> tuple[str, ...]:
     ways = {hit.kind: hit for hit in reversed(material.knowledge[:TOP_HITS]) if hit.kind in ("method", "procedure")}
     guiding = {memory.id for memory in (*material.cases, *material.lessons, *playbooks, *ways.values())}
     return tuple(memory.id for memory in primed if memory.id in guiding)
-
-
-def _repeats(reply: frozenset[str], memory: frozenset[str]) -> bool:
-    shared = reply & memory
-    return bool(shared) and (is_telling(shared) or len(shared) >= len(memory) / 2)
-
-
-_remembered_words = lru_cache(maxsize=256)(distinctive)

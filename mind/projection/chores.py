@@ -8,7 +8,7 @@ from anima.events.merit import needs_revision
 from anima.mind.projection.tables import Flag, Need, Row, Session
 from anima.mind.recall.times import tells_time
 from anima.schemas import events as e
-from anima.schemas.memory import Memory, MemoryState
+from anima.schemas.memory import Memory
 
 UNDONE = "its sleep was undone"
 
@@ -16,6 +16,10 @@ _REPLAY, _MERGE, _REORGANISE, _REVISIT, _WITHDRAWN, _REFLECT, _DISTIL = (flag.va
 
 
 def of_new(memory: Memory) -> int:
+    return _chores_of_new(memory) | _WITHDRAWN * memory.withdrawn
+
+
+def _chores_of_new(memory: Memory) -> int:
     if memory.kind == "episode":
         return _REPLAY
     if memory.kind == "knowledge":
@@ -30,8 +34,8 @@ def after_outcome(flags: int, memory: Memory) -> int:
     return flags | _REFLECT * (memory.kind == "procedure" and needs_revision(memory))
 
 
-def after_move(flags: int, state: MemoryState) -> int:
-    return flags & ~(_REORGANISE | _WITHDRAWN) | _REORGANISE * (state == "faded")
+def after_move(flags: int, memory: Memory) -> int:
+    return flags & ~(_REORGANISE | _WITHDRAWN) | _REORGANISE * (memory.state == "faded") | _WITHDRAWN * memory.withdrawn
 
 
 def need_in(events: Sequence[e.Event]) -> Need | None:

@@ -133,8 +133,6 @@ class _Folding:
                 changed |= any(not isinstance(event, e.ChoresMarked) for event in events)
             for event in events:
                 self.apply(event)
-            if change.kind == "edit":
-                self._withdraw(events)
             if change.parts:
                 self.flush()
         if change.journal:
@@ -144,12 +142,6 @@ class _Folding:
         self._batch.seen[change.change] = (None, self.sequence)
         if change.kind in ("add", "import"):
             self._note_news(TEAM)
-
-    def _withdraw(self, events: Sequence[e.MemoryEvent]) -> None:
-        for event in events:
-            if isinstance(event, e.MemoryRestated) and event.state == "forgotten" and (row := self._row(event.id)):
-                self._keep(row._replace(flags=row.flags | Flag.withdrawn.value, changed=self.commit.number))
-                self._note("withdrawn")
 
     def _slept(self, journal: Journal, changed: bool) -> None:
         session, loops = self._session, self.mark.open_loops
@@ -197,7 +189,7 @@ class _Folding:
         row = Row(self.memories, memory, self.commit.number, chores.of_new(memory))
         self._rows[memory.id] = self._batch.added[memory.id] = row
         traits = memory.kind, memory.state, memory.type, memory.important and "important", memory.about and "about"
-        self._note(*[trait for trait in traits if trait])
+        self._note(*[trait for trait in traits if trait], *["withdrawn"] * memory.withdrawn)
         self._log(row, "put", "recorded", 0.0)
 
     def _change(self, id: str, event: e.MemoryChange) -> None:
@@ -207,15 +199,16 @@ class _Folding:
             or (memory := evolve_memory(before.memory, event, self.commit.at, self._half_life)) == before.memory
         ):
             return
-        flags = before.flags if memory.state == before.memory.state else chores.after_move(before.flags, memory.state)
+        moved = (memory.state, memory.withdrawn) != (before.memory.state, before.memory.withdrawn)
+        flags = chores.after_move(before.flags, memory) if moved else before.flags
         if isinstance(event, e.MemoriesJudged):
             flags = chores.after_outcome(flags, memory)
         row = Row(before.number, memory, before.changed if event.reason == "primed" else self.commit.number, flags)
         self._keep(row)
         if not isinstance(event, e.MemoriesWeighed):
-            self._note(memory.state)
-            moved: Literal["restate", ""] = "restate" if memory.state != before.memory.state else ""
-            self._log(row, "put" if memory.owners != before.memory.owners else moved, event.reason, 0.0)
+            self._note(memory.state, *["withdrawn"] * memory.withdrawn)
+            restate: Literal["restate", ""] = "restate" if moved else ""
+            self._log(row, "put" if memory.owners != before.memory.owners else restate, event.reason, 0.0)
         elif event.by:
             self._log(row, "", event.reason, event.by)
 

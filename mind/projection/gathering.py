@@ -129,7 +129,7 @@ class Gathering:
         hits = [*self._knowledge[:3], *self._episodes[:3]]
         if "forgotten" in self.mark.has:
             forgotten = self.searcher.search(self.session, 3, ("episode", *KNOWLEDGE), ("forgotten",))
-            hits += [hit for hit in forgotten if hit.type not in GUIDING]
+            hits += [hit for hit in forgotten if hit.type not in GUIDING and not hit.withdrawn]
         asking, alike = is_question(ask.text), self.settings.memory.raised_similarity
 
         def said_again(hit: Hit) -> bool:

@@ -20,7 +20,7 @@ from anima.schemas.requests.projector import IN_USE, Sighting, Snapshot, UsageLi
 from anima.schemas.sleep import Journal, JournalLine
 from anima.schemas.work import Ask
 
-SHAPE = 7  # goes up whenever the tables, or what is folded into them, change
+SHAPE = 8  # goes up whenever the tables, or what is folded into them, change
 
 
 class Mark(Value, frozen=True, kw_only=True):

@@ -13,7 +13,7 @@ from anima.events.inputs import Thought, Woke
 from anima.events.state import State
 from anima.mind.erasure.derivation import Hindsight
 from anima.mind.erasure.redaction import Redactor
-from anima.mind.priming.consequences import echoed
+from anima.mind.priming.derivation import echoed
 from anima.schemas import events as e
 from anima.schemas.commit import Commit
 from anima.schemas.control import Answer, Letter

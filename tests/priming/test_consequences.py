@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from anima.events.memory import evolve_memory, weight_at
-from anima.mind.priming.consequences import echoed, weighed
+from anima.mind.priming.consequences import weighed
+from anima.mind.priming.derivation import echoed
 from anima.mind.recall.adjustments import adjustments
 from anima.schemas.dialogue import Said
 from anima.schemas.events import MemoriesWeighed, MemoryRestated

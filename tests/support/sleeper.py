@@ -31,7 +31,8 @@ class Sleeper:
         return memories
 
     async def restate(self, memory, state):
-        await changes.change(self.desk, self.name, token_hex(8), "edit", MemoryRestated(memory.id, state, "by hand"))
+        event = MemoryRestated(memory.id, state, "restored by the operator" if state == "active" else "by hand")
+        await changes.change(self.desk, self.name, token_hex(8), "edit", event)
 
     async def sleep(self, **job):
         return await SleepQueue(self.desk.broker).ask(Sleep(id=token_hex(8), anima=self.name, **job), Journal)

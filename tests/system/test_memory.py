@@ -25,7 +25,7 @@ async def test_a_weight_has_a_history_with_reasons(org, model):
     assert "+5.0" in plain.splitlines()[-1]
 
 
-async def test_forgetting_is_undone_by_the_operator_or_by_saying_it_again(org, model):
+async def test_forgetting_is_undone_by_the_operator_and_not_by_saying_it_again(org, model):
     ren, fact = await org.hire(ren={}), "The spare key is under the blue flowerpot."
     id = (await org.cli("memory", "add", ren, fact, "--important"))["id"]
     assert (await org.cli("memory", "forget", ren, id))["state"] == "forgotten"
@@ -41,11 +41,10 @@ async def test_forgetting_is_undone_by_the_operator_or_by_saying_it_again(org, m
 
     model.script = lambda asked: "ok"
     await org.task(ren, "Remember, the spare key is under the blue flowerpot")
-    assert fact in await org.recalled(ren, fact)
-    await org.cli("memory", "forget", ren, id)
+    assert fact not in await org.recalled(ren, fact)
     restored = await org.cli("memory", "restore", ren, id)
     states = [line["state"] for line in restored["history"] if not line["by"]]
-    assert states == ["active", "forgotten", "active", "forgotten", "active"]
+    assert states == ["active", "forgotten", "active"]
     assert "no memory with the id nothing" in await org.refusal("memory", "forget", ren, "nothing")
 
 

@@ -2,13 +2,13 @@
 
 from datetime import timedelta
 
+from anima.events.memory import LONG_FADED
 from anima.mind.recall.times import periods
 from anima.mind.sleep.change_set import WITHDRAWN, Move
 from anima.mind.sleep.forgetting import grouped, neighbours
 from anima.mind.sleep.merging import merge_groups
 from anima.mind.sleep.night import Night
 from anima.mind.sleep.ports import scanned
-from anima.schemas.memory import MemoryState
 from anima.schemas.requests.sleep import Neighbours, Orphans, Scan
 from anima.schemas.sleep import Sweep
 
@@ -21,8 +21,7 @@ async def reconsider(night: Night) -> None:
     """It comes first, so that nothing new is built on what is going."""
     if "withdrawn" in night.overview.has:
         for memory in await night.desk.ask(Orphans(night.anima)):
-            state: MemoryState = "faded" if memory.state == "active" else "forgotten"
-            night.change_set.moves[memory.id] = Move(memory.state, state, WITHDRAWN)
+            night.change_set.moves[memory.id] = Move(memory.state, "forgotten", WITHDRAWN)
 
 
 async def revisit(night: Night) -> None:
@@ -57,7 +56,7 @@ async def forget(night: Night) -> None:
         Sweep(anima=job.anima, at=night.at, merging=job.merging, archiving=job.archiving, sparing_imports=likeness)
     )
     successors = {move.successor for move in moves.values()}
-    fade, archive = Move("active", "faded", "unused"), Move("faded", "forgotten", "long faded")
+    fade, archive = Move("active", "faded", "unused"), Move("faded", "forgotten", LONG_FADED)
     for ids, move in ((swept.fade, fade), (swept.forget, archive)):
         moves |= {id: move for id in ids if id not in moves and id not in successors}
     await merge_groups(night, "reorganise", swept.compared, swept.groups)

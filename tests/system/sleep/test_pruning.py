@@ -46,9 +46,8 @@ async def test_what_rests_on_a_withdrawn_source_goes_and_the_rest_stays(model, h
     model.script = writing({CAT: FACT, "4417": code})
     await ren.sleep()
     await ren.restate(secret, "forgotten")
-    for state in ("faded", "forgotten"):
-        assert "withdrawn" in (await ren.sleep()).pruned[0].action
-        assert [(await ren.states())[text] for text in (code, FACT)] == [state, "active"]
+    assert "withdrawn" in (await ren.sleep()).pruned[0].action
+    assert [(await ren.states())[text] for text in (code, FACT)] == ["forgotten", "active"]
     await ren.restate(await ren.memory(code), "active")
     assert not (await ren.sleep()).pruned
 
@@ -61,7 +60,7 @@ async def test_a_reply_that_repeats_a_withdrawn_source_holds_nothing_up(org, mod
     await ren.sleep()
     await ren.restate(await ren.memory("My locker code is 4417."), "forgotten")
     await ren.sleep()
-    assert [(await ren.states())[fact] for fact in facts] == ["faded", "active"]
+    assert [(await ren.states())[fact] for fact in facts] == ["forgotten", "active"]
 
 
 async def test_forgetting_takes_one_step_a_sleep_and_spares_the_protected(org, model, hire):
