@@ -18,7 +18,7 @@ async def main(posting: Posting) -> None:
         if settings.notices.webhook:
             from anima.adapters.broker.webhook import forward_notices
 
-            group.create_task(forward_notices(broker, settings.notices.webhook))
+            group.create_task(forward_notices(broker, settings.notices.webhook, posting.webhook_secret))
         await wiring.stand_ready()
         await wiring.services.insist(Applied())
         view = await wiring.follow_charter(changed.set)

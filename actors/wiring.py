@@ -27,6 +27,7 @@ class Posting(Value, frozen=True, kw_only=True):
     organisation: str
     settings: Settings
     first: bool = False  # `up` has yet to apply its file
+    webhook_secret: str = ""
 
 
 class Wiring:

@@ -39,6 +39,7 @@ from anima.schemas.organisation import Organisation
 from anima.schemas.requests.health import SUPERVISOR, Pulse
 from anima.schemas.requests.keeper import ApplyFile, Retreat
 from anima.schemas.settings import HttpSettings, Settings
+from anima.schemas.webhook_secret import webhook_secret
 
 log = logging.getLogger(__name__)
 
@@ -89,9 +90,10 @@ class _Supervisor:
         self._stack = stack
         self._access = home.access() or Access(secrets.token_hex(24), secrets.token_hex(24))
         self._token = given_token(settings.http) or self._access.token
+        secret = webhook_secret(settings.notices, self._token) if settings.notices.webhook else ""
         self._keeping: list[asyncio.Task[None]] = []
         supervisor, scratch = Process.of(psutil.Process()), tempfile.mkdtemp(prefix="an")
-        self._run = Run(organisation=organisation.name, supervisor=supervisor, scratch=scratch)
+        self._run = Run(organisation=organisation.name, supervisor=supervisor, scratch=scratch, webhook_secret=secret)
         self.record()
 
     def record(self, **fields: object) -> None:
@@ -125,6 +127,7 @@ class _Supervisor:
         self._stack.push_async_callback(self._witness, client)
         listed = await read_listed(client, self._organisation, starting=True)
         posting = Posting(kind="driver", name="driver", organisation=self._organisation.name, settings=self._settings)
+        posting = replace(posting, webhook_secret=self._run.webhook_secret)
         driver = Driver(posting, self._run.scratch, write_log, self.record)
         self._stack.push_async_callback(driver.stop)
         self._stack.push_async_callback(self._retreat, client)

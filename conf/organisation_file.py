@@ -16,6 +16,7 @@ from anima.conf.shapes import mapping, typed
 from anima.conf.yaml_files import parse, read_text
 from anima.schemas.errors import AnimaError
 from anima.schemas.organisation import LOCAL, LONGEST_TEXT, Member, Model, Organisation, Paths, Skill
+from anima.schemas.yaml_size import TooLargeError, check_front_matter
 
 
 def load_organisation(path: Path) -> Organisation:
@@ -80,7 +81,10 @@ def _skills(folder: Path, anima: str) -> Iterator[Skill]:
 
 def _front_matter(text: str, file: Path) -> dict[Any, Any]:
     try:
+        check_front_matter(text, file)
         return mapping(parse(text, file), str(file))
+    except TooLargeError:
+        raise
     except AnimaError:
         return dict(re.findall(r"^(name|description):\s*(.+)$", text, re.MULTILINE))  # an unquoted colon, usually
 

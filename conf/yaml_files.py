@@ -7,10 +7,9 @@ from typing import Any
 import yaml
 
 from anima.schemas.errors import AnimaError
+from anima.schemas.yaml_size import check_size
 
-MAX_BYTES = 32 * 2**20
-MAX_NESTING = 32
-MAX_VALUES = 2_000_000  # with every alias counted as what it stands for
+MEGABYTES = 32  # of a file, and of its text with every alias written out
 
 _SLIPS = {
     r" *\t": "a tab in its indentation: use spaces",
@@ -48,8 +47,8 @@ class _Loader(_Base):  # type: ignore[misc]
 
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise AnimaError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MB.")
+        if path.stat().st_size > MEGABYTES * 2**20:
+            raise AnimaError(f"{path} is larger than the limit of {MEGABYTES} MB.")
         return path.read_text("utf-8-sig")
     except OSError as error:
         raise AnimaError(f"Cannot read {path}: {error.strerror}.") from error
@@ -61,13 +60,13 @@ def read_text(path: Path) -> str:
 
 def parse(text: str, source: Path) -> Any:
     try:
-        _check_size(text, source)
+        check_size(text, source, MEGABYTES, _Loader)
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = _likely_slip(text, error.problem_mark.line) if error.problem_mark else ""
         raise AnimaError(f"{source}{line}: it is not valid YAML ({error.problem}).{hint}") from error
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise AnimaError(f"{source}: it is not valid YAML ({str(error).splitlines()[0]}).") from error
 
 
@@ -78,16 +77,3 @@ def _likely_slip(text: str, index: int) -> str:
             if re.match(pattern, line):
                 return f" Line {number} has {slip}."
     return ""
-
-
-def _check_size(text: str, source: Path) -> None:
-    values, sizes, opened = 0, dict[str, int](), list[tuple[str | None, int]]()
-    for event in yaml.parse(text, _Loader):
-        values += sizes.get(event.anchor or "", 1) if isinstance(event, yaml.AliasEvent) else 1
-        if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, values))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            sizes[anchor or ""] = values - before
-        if len(opened) > MAX_NESTING or values > MAX_VALUES:
-            raise AnimaError(f"{source} is past the limits of {MAX_NESTING} levels and {MAX_VALUES:,} values.")

@@ -165,6 +165,8 @@ class SleepSettings(Group, frozen=True):
 
 class NoticeSettings(Group, frozen=True):
     webhook: str | None = None  # an address that each notice is also posted to
+    # the variable that holds the `whsec_` secret that posts are signed with; none: `up` makes one, which `env` shows
+    secret_env: str | None = None
 
 
 class TracingSettings(Group, frozen=True):

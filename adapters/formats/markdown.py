@@ -9,6 +9,7 @@ from typing import NamedTuple
 import yaml
 
 from anima.adapters.formats.text_files import LONGEST_LINE, NumberedLine, UnreadableError, lines, within_limit
+from anima.schemas.yaml_size import check_front_matter
 
 FRONT_LINES = 200
 PASSAGE_CHARACTERS = 2000  # past this, a passage ends at the next line that begins a new thought
@@ -49,7 +50,7 @@ def page(path: Path) -> Page:
         if len(taken) > 1 and line in ("---", "..."):
             texts = [text for _, text in taken[1:-1]]
             if not any(texts) or any(map(_FIELD.fullmatch, texts)):
-                return Page(_fields(texts), source)
+                return Page(_fields(texts, path), source)
             break
     return Page({}, chain(taken, source))
 
@@ -98,7 +99,8 @@ def _goes_on(texts: list[str], line: str, size: int, listing: bool) -> bool:
     return size < PASSAGE_CHARACTERS and (bool(texts[-1]) or steps)
 
 
-def _fields(texts: list[str]) -> dict[str, str]:
+def _fields(texts: list[str], path: Path) -> dict[str, str]:
+    check_front_matter("\n".join(texts), path)
     try:
         front = yaml.load("\n".join(texts), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError):

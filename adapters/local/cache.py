@@ -1,15 +1,19 @@
 """Where downloads are kept, and how an entry comes to exist whole or not at all."""
 
+import hashlib
 import os
 import re
 import shutil
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from anima.schemas.errors import AnimaError, UnavailableError
+from anima.adapters.local.pins import PINS
+from anima.schemas.errors import AnimaError, UnavailableError, UnknownError
 
 
 def cache_dir() -> Path:
@@ -46,15 +50,38 @@ def cached(entry: str, build: Callable[[Path], Path]) -> Path:
 
 def download(repository: str, patterns: Sequence[str], folder: Path) -> Path:
     """Puts a hub repository's matching files in `folder`, and no second copy in the hub client's own cache."""
+    if not (pin := PINS.get(repository)):
+        return _snapshot(repository, None, patterns, folder)
+    files = [name for name in pin.sha256 if any(fnmatchcase(name, pattern) for pattern in patterns)]
+    with suppress(UnknownError):
+        _snapshot(repository, pin.revision, files, folder)
+    if not all((folder / name).exists() for name in files):  # a mirror may have only the main branch
+        _snapshot(repository, None, files, folder)
+    for name in files:
+        _verify(repository, name, folder / name, pin.sha256[name])
+    return folder
+
+
+def _verify(repository: str, name: str, path: Path, pinned: str) -> None:
+    if not path.exists():
+        raise AnimaError(f"The model {repository} is refused: the hub lacks {name}, which is pinned by checksum.")
+    with path.open("rb") as file:
+        found = hashlib.file_digest(file, "sha256").hexdigest()
+    if found != pinned:
+        cause = f"the SHA-256 checksum of {name} from the hub is {found}, and {pinned} is pinned"
+        raise AnimaError(f"The model {repository} is refused: {cause}.")
+
+
+def _snapshot(repository: str, revision: str | None, patterns: Sequence[str], folder: Path) -> Path:
     # Slow to import, and not needed once the cache is filled.
     from huggingface_hub import snapshot_download
 
     try:
-        snapshot_download(repository, allow_patterns=list(patterns), local_dir=folder)
+        snapshot_download(repository, revision=revision, allow_patterns=list(patterns), local_dir=folder)
     except Exception as error:  # its failures come from several libraries, and share no base class
         responses = [getattr(failure, "response", None) for failure in (error, error.__cause__)]
         if any(getattr(response, "status_code", None) in (401, 403, 404) for response in responses):
-            raise AnimaError(f"The model hub has no repository {repository}, or it needs an HF_TOKEN.") from error
+            raise UnknownError(f"The model hub has no repository {repository}, or it needs an HF_TOKEN.") from error
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise UnavailableError(f"Cannot download {repository} from the model hub: {cause}.") from error
     return folder

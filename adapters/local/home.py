@@ -51,6 +51,7 @@ class Run(Value, frozen=True, kw_only=True):
     nats_url: str = ""
     http_url: str = ""
     token: str = ""
+    webhook_secret: str = ""
     ready: bool = False
     erasing: bool = False
 

@@ -118,4 +118,5 @@ async def env(invocation: Invocation) -> None:
     if not (run and run.ready):
         raise invocation.not_running()
     values = {"NATS_URL": run.nats_url, "ANIMA_HTTP_URL": run.http_url, "ANIMA_HTTP_TOKEN": run.token}
+    values |= {"ANIMA_WEBHOOK_SECRET": run.webhook_secret} if run.webhook_secret else {}
     invocation.show(values, "\n".join(f"export {name}={shlex.quote(value)}" for name, value in values.items()))

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 
 import pytest
+import standardwebhooks
 
 from anima.adapters.broker.client import Client
 from anima.schemas.requests.keeper import Rest
@@ -19,7 +20,8 @@ class Webhook(BaseHTTPRequestHandler):
     """It refuses each notice the first time."""
 
     def do_POST(self):
-        notice = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        notice = json.loads(body := self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.signed.append((body, dict(self.headers)))
         status = 204 if notice in self.server.posted else 500
         self.server.posted.append(notice)
         self.send_response(status)
@@ -39,7 +41,7 @@ def model():
 @pytest.fixture(scope="module")
 def webhook():
     with ThreadingHTTPServer(("127.0.0.1", 0), Webhook) as server:
-        server.posted = []
+        server.posted, server.signed = [], []
         Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -179,6 +181,8 @@ async def test_humans_are_waited_for_with_no_process_and_across_a_kill_and_misse
     ids = {text: await org.send("ren", text) for text in ("ask", "granted", "denied")}
     notices = {text: await notice_of(org, "ren", id) for text, id in ids.items()}
     await eventually(lambda: all(webhook.posted.count(notice) >= 2 for notice in notices.values()))
+    for body, headers in webhook.signed:
+        assert standardwebhooks.Webhook(org.access["ANIMA_WEBHOOK_SECRET"]).verify(body, headers) in webhook.posted
     await all_dormant(org)
 
     org.file["animas"]["sakura"]["cron"] = [{"schedule": "*/2 * * * * *", "task": "tick"}]
