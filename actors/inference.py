@@ -13,7 +13,7 @@ from anima.mind.inference import Inference
 from anima.mind.ports import Handlers
 from anima.schemas.briefing import ResolvedModel
 from anima.schemas.requests.examination import TryModel
-from anima.schemas.requests.inference import Complete, Describe
+from anima.schemas.requests.inference import Complete, Describe, Hangs
 
 
 async def main(posting: Posting) -> None:
@@ -27,6 +27,7 @@ async def main(posting: Posting) -> None:
 
         handlers: Handlers = {
             Complete: inference.complete,
+            Hangs: inference.hangs,
             Describe: describe_all,
             TryModel: lambda request: examine(provider, request.name, request.spec),
         }

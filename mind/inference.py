@@ -3,6 +3,7 @@
 import asyncio
 import heapq
 import logging
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -17,7 +18,7 @@ from anima.observability import metrics
 from anima.schemas.briefing import ResolvedModel
 from anima.schemas.dialogue import Heard, Prompt, Usage
 from anima.schemas.durations import seconds
-from anima.schemas.requests.inference import Complete, Completion, Failure, gravest
+from anima.schemas.requests.inference import Complete, Completion, Failure, Hangs, gravest
 from anima.schemas.settings import InferenceSettings
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ FIRST_PAUSE = 0.2
 SHORT_WAIT = 5.0  # seconds of a `Retry-After` that a request sits out here. A longer one is its caller's to wait
 PROBE = Prompt("Reply with one word.", (Heard("Ready?"),), max_tokens=16)
 PROBE_SECONDS = 20.0
+HANG_SECONDS = 10.0  # without any answer from a model, while somebody waits for its caller's process
 
 CALLS = metrics.counter("model_calls", "Calls to models, by outcome.", "model", "outcome")
 SECONDS = metrics.histogram("model_call_seconds", "How long models take to answer.", "model")
@@ -92,6 +94,7 @@ class Inference:
         self._broken: dict[ResolvedModel, tuple[float, Failure]] = {}
         self._asked_to_wait: dict[ResolvedModel, tuple[float, str]] = {}  # until when, and why
         self._hung: set[ResolvedModel] = set()
+        self._answers = Counter[ResolvedModel]()
 
     async def complete(self, request: Complete) -> Completion | Failure:
         failures: list[Failure] = []
@@ -110,11 +113,21 @@ class Inference:
                 break
         return gravest(failures)
 
+    async def hangs(self, request: Hangs) -> bool:
+        """A server with a long queue is slow over the probe too, but answers others meanwhile."""
+        model, answers = request.model, self._answers[request.model]
+        answer = await self._call(model, PROBE, HANG_SECONDS)
+        if isinstance(answer, Completion) or answer.kind != "timeout" or self._answers[model] > answers:
+            return False
+        self._hung.add(model)
+        self._break(model, answer)
+        return True
+
     async def _try(self, model: ResolvedModel, request: Complete, wasted: list[Usage]) -> Completion | Failure:
         if (broken := self._broken.get(model)) and monotonic() < broken[0]:
             return replace(broken[1], retry_after=self._wait_left(model))
         # A model that hung gets no real request until it answers a probe, since each might be charged for.
-        answer: Completion | CallError | None = await self._probe(model) if model in self._hung else None
+        answer: Completion | CallError | None = await self._probe_hung(model) if model in self._hung else None
         answer = answer or await self._persist(model, request, 0 if broken else self._settings.retries, wasted)
         if isinstance(answer, CallError) and answer.kind in ("error", "timeout"):
             # If it answers something trivial, then it is this request that it cannot serve.
@@ -143,6 +156,16 @@ class Inference:
 
     def _wait_left(self, model: ResolvedModel) -> float:
         return max(0.0, self._asked_to_wait[model][0] - monotonic()) if model in self._asked_to_wait else 0.0
+
+    async def _probe_hung(self, model: ResolvedModel) -> CallError | None:
+        """One caller waits for the probe. The others are told at once, and so can give up their processes."""
+        before = self._broken[model]
+        self._broken[model] = probing = (monotonic() + PROBE_SECONDS, before[1])
+        try:
+            return await self._probe(model)
+        finally:
+            if self._broken.get(model) is probing:
+                self._broken[model] = before
 
     async def _probe(self, model: ResolvedModel) -> CallError | None:
         answer = await self._call(model, PROBE, min(self._timeout(model), PROBE_SECONDS))
@@ -180,6 +203,7 @@ class Inference:
         finally:
             if drafter:
                 drafter.stop()
+        self._answers[model] += 1
         CALLS.labels(model.name, "answered").inc()
         SECONDS.labels(model.name).observe(monotonic() - began)
         return answer

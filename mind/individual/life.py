@@ -71,6 +71,7 @@ class Life:
         agreed = not request.only_if_idle or (not self._busy() and self._quiet_for() >= SETTLING_SECONDS)
         if agreed:
             self._resting = True
+            self._performer.caller.wanted_for = request.wanted_for
             self._writer.changed()
         return agreed
 

@@ -4,6 +4,8 @@ import asyncio
 from contextlib import suppress
 from datetime import datetime
 
+from anima.events import spend
+from anima.events.inputs import Postponed
 from anima.events.state import Turn
 from anima.mind.drafts import audience
 from anima.mind.individual.writer import Writer
@@ -11,25 +13,28 @@ from anima.mind.ports import Post, Services
 from anima.observability.turn_spans import trace_model_call
 from anima.schemas.base import derive_id, now
 from anima.schemas.briefing import Chain
-from anima.schemas.dialogue import Prompt
+from anima.schemas.dialogue import Prompt, Usage
 from anima.schemas.durations import span
-from anima.schemas.errors import InterruptedRequestError, UnavailableError
+from anima.schemas.errors import AnimaError, InterruptedRequestError, UnavailableError
 from anima.schemas.events import TurnStalled
-from anima.schemas.requests.inference import Complete, Completion, Failure
+from anima.schemas.requests.inference import Complete, Completion, Failure, Hangs
 from anima.schemas.work import Notice
 
 LONGEST_PAUSE = 5.0
+SLOW_SECONDS = 5.0  # of one call, after which its model may be suspected of hanging
+SUSPECT_AGAIN_SECONDS = 60.0
 
 
 class PatientCaller:
     def __init__(self, writer: Writer, post: Post, services: Services) -> None:
         self.waiting: set[str] = set()  # turns whose model was down at the last try
+        self.wanted_for: tuple[str, ...] = ()  # the models of those who last wanted the process
         self._writer = writer
         self._post = post
         self._services = services
         self._told_of: set[Chain] = set()  # those that are down, once a notice has said so
 
-    async def complete(self, turn: Turn, prompt: Prompt) -> Completion | Failure | TurnStalled:
+    async def complete(self, turn: Turn, prompt: Prompt) -> Completion | Failure | Postponed:
         """If the turn has a deadline, the core ends the wait there."""
         try:
             return await self._persist(turn, prompt)
@@ -37,7 +42,7 @@ class PatientCaller:
             self.waiting.discard(turn.id)
             self._writer.changed()
 
-    async def _persist(self, turn: Turn, prompt: Prompt) -> Completion | Failure | TurnStalled:
+    async def _persist(self, turn: Turn, prompt: Prompt) -> Completion | Failure | Postponed:
         writer, settings, pause = self._writer, self._writer.settings.inference, 0.1
         since = turn.stall.since if turn.stall else now()
         notice_at, give_up_at = since + span(settings.notice_after), since + span(settings.patience)
@@ -45,7 +50,10 @@ class PatientCaller:
             self._told_of.add(writer.briefing.chain(turn.ask.lane))
         while True:
             began, chain = now(), writer.briefing.chain(turn.ask.lane)
-            answer = await self._ask(Complete(chain, prompt, turn.ask.lane, audience(turn, writer.briefing)))
+            request = Complete(chain, prompt, turn.ask.lane, audience(turn, writer.briefing))
+            if not (answer := await self._ask_unless_hung(turn, request)):
+                cost = spend.in_full(writer.state, turn.id) if turn.id in writer.state.held else Usage()
+                return Postponed(TurnStalled(turn.id, since, notice_at), cost)
             patient = turn.ask.deadline or now() < give_up_at
             if not (isinstance(answer, Failure) and answer.kind == "down" and patient):
                 self._told_of.discard(chain)
@@ -58,7 +66,29 @@ class PatientCaller:
             times = [notice_at] * (not told) + [give_up_at] * (not turn.ask.deadline)
             await self._pause(turn, chain, max(pause, answer.retry_after), due := min(times, default=None))
             if writer.closing:
-                return TurnStalled(turn.id, since, due, told)
+                return Postponed(TurnStalled(turn.id, since, due, told))
+
+    async def _ask_unless_hung(self, turn: Turn, request: Complete) -> Completion | Failure | None:
+        """A step's call is given up once at most, so that a model that was only slow still gets its work done."""
+        if turn.stall or request.chain.has_engine or request.chain.first.spec.local:
+            return await self._ask(request)
+        call, hung = asyncio.create_task(self._ask(request)), asyncio.create_task(self._until_hung(request.chain))
+        try:
+            await asyncio.wait((call, hung), return_when=asyncio.FIRST_COMPLETED)
+            return call.result() if call.done() else None
+        finally:
+            call.cancel()
+            hung.cancel()
+
+    async def _until_hung(self, chain: Chain) -> None:
+        """It matters only while an Anima on another model waits for the process."""
+        await asyncio.sleep(SLOW_SECONDS)
+        while True:
+            await self._writer.until(lambda: self._writer.closing and set(self.wanted_for) - {chain.first.name})
+            with suppress(AnimaError):
+                if await self._services.ask(Hangs(chain.first)):
+                    return
+            await asyncio.sleep(SUSPECT_AGAIN_SECONDS)
 
     async def _ask(self, request: Complete) -> Completion | Failure:
         try:

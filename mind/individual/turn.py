@@ -19,7 +19,7 @@ from anima.mind.tools.calling import call_tools
 from anima.mind.tools.toolbox import Toolbox
 from anima.schemas.dialogue import Returned
 from anima.schemas.errors import AnimaError, FencedError, InterruptedRequestError
-from anima.schemas.events import ModelReplied, ReplyCut, TurnStalled
+from anima.schemas.events import ModelReplied, ReplyCut
 from anima.schemas.memory import Memory
 from anima.schemas.requests.inference import Completion, Failure
 from anima.schemas.requests.projector import Fetch, Material
@@ -80,8 +80,8 @@ class Performer:
                 return Interrupted(turn.id)
             if isinstance(answer, Completion):
                 return await self._thought(turn, material, composed, answer)
-            if isinstance(answer, TurnStalled):
-                return Postponed(answer)
+            if isinstance(answer, Postponed):
+                return answer
             if (failure := answer).kind != "too_long":
                 break
         wanted = chain.reply_tokens(turn.cuts)

@@ -223,8 +223,10 @@ class Roster:
                     await self._ask_to_rest(anima, only_if_idle)
 
     async def _ask_to_rest(self, anima: str, only_if_idle: bool) -> None:
+        members = self._view.charter.organisation.animas
+        models = tuple({members[waiting].model for waiting in self._queue if waiting in members})
         with suppress(UnavailableError, TimeoutError):
             async with asyncio.timeout(LEAVING_SECONDS):  # a process that is just ending never answers
-                agreed = await self._services.ask(Rest(anima, only_if_idle))
+                agreed = await self._services.ask(Rest(anima, only_if_idle, models))
                 if agreed and (awake := self.awake.get(anima)):
                     awake.agreed = monotonic()

@@ -94,6 +94,7 @@ class Rest(AnimaRequest[bool], frozen=True):
     service = "anima"
 
     only_if_idle: bool
+    wanted_for: tuple[str, ...] = ()  # the models of the Animas that wait for a process
 
 
 class GiveBack(AnimaRequest[Grant], frozen=True):

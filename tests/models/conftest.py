@@ -27,7 +27,7 @@ class Bench:
         async def drop(*_):
             pass
 
-        self._inference = Inference(LiteLlmProvider(LocalModels()), InferenceSettings(retries=1), drop)
+        self.inference = Inference(LiteLlmProvider(LocalModels()), InferenceSettings(retries=1), drop)
 
     def model(self, vendor, script, name=None, **spec):
         """`plain` is an OpenAI-style server that refuses nothing by itself."""
@@ -37,7 +37,7 @@ class Bench:
         return server, describe(vendor, Model(**spec | ({"model": name} if name else {})))
 
     async def ask(self, *models, prompt=PROMPT, watched=False):
-        return await self._inference.complete(Complete(Chain(models), prompt, "task", "id" if watched else None))
+        return await self.inference.complete(Complete(Chain(models), prompt, "task", "id" if watched else None))
 
 
 @pytest.fixture
