@@ -4,6 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from anima.events import spend, turns
+from anima.events.callers import may_ask_human
 from anima.events.evolve import fold
 from anima.events.inputs import (
     Acted,
@@ -29,6 +30,7 @@ from anima.schemas.work import Ask, Report
 
 FULL_COMMIT_BYTES = 1_000_000  # beyond this, what else is due waits for the next commit
 MAX_LOST_CALLS = 10  # a turn that brings its process down every time must not do so for ever
+TOO_MANY = "Error: This needs a human, and too many such requests already wait for one. It was not done. Say so."
 
 
 def decide(state: State, input: Input, moment: Moment) -> list[e.Event]:
@@ -51,7 +53,8 @@ def _respond(state: State, input: Input, moment: Moment) -> list[e.Event]:
             return _thought(state, input, moment)
         case Acted(id, steps, events):
             turn = state.turns.get(id)
-            return list(events) if turn and turn.phase == "acting" and len(turn.steps) == steps else []
+            current = turn and turn.phase == "acting" and len(turn.steps) == steps
+            return _acted(state, events, moment) if current else []
         case TimedOut(id, error, excused):
             tolerated = moment.settings.inference.retries + min(excused, MAX_LOST_CALLS)
             return _lose_call(state, id, moment, error, tolerated)
@@ -108,6 +111,15 @@ def _thought(state: State, thought: Thought, moment: Moment) -> list[e.Event]:
         return []
     usage = thought.usage + (spend.in_full(state, turn.id) if thought.after_loss else Usage())
     return [replace(spend.settle(state, turn.id, moment, usage), model=thought.model), thought.reply, *thought.recalled]
+
+
+def _acted(state: State, events: tuple[e.Event, ...], moment: Moment) -> list[e.Event]:
+    """The bound is kept here, since turns act side by side and only their commits come one at a time."""
+    if events and isinstance(last := events[-1], e.HumanAsked):
+        turn = fold(state, events[:-1]).turns[last.turn]
+        if not may_ask_human(state, turn, moment):
+            return [*events[:-1], e.ToolReturned(turn.id, Returned(turn.pending_calls[0].id, TOO_MANY, failed=True))]
+    return list(events)
 
 
 def _lose_call(state: State, id: str, moment: Moment, error: str, tolerated: int) -> list[e.Event]:

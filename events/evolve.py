@@ -7,13 +7,17 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from anima.events.reports import joined, report_of
-from anima.events.state import Effect, State, Turn
+from anima.events.state import LAPSED_COUNTS, Effect, State, Turn
 from anima.schemas import events as e
 from anima.schemas.base import derive_id
 from anima.schemas.control import Cancel, Letter
 from anima.schemas.dialogue import Heard
+from anima.schemas.memory import Lineage
+from anima.schemas.owners import OPERATOR
 
 V = TypeVar("V")
+
+MOST_LAPSED = 1000
 
 
 def fold(state: State, events: Iterable[e.Event]) -> State:
@@ -38,11 +42,16 @@ def evolve(state: State, event: e.Event) -> State:
         case e.ModelReplied(id, said, _, lineage, followed):
             turn = state.turns[id]
             state = _change(state, id, followed=followed) if followed else state
+            if event.borrowed or event.takes_up:
+                borrowed, takes_up = turn.borrowed + event.borrowed, turn.takes_up + event.takes_up
+                state = _change(state, id, borrowed=borrowed, takes_up=takes_up)
             phase = "acting" if said.calls else "waiting"
             steps = (*turn.steps, said)
             return _change(state, id, phase=phase, steps=steps, lineage=turn.lineage | lineage, stall=None)
         case e.ToolReturned(id, returned, lineage):
             turn = state.turns[id]
+            if lineage != Lineage():
+                turn = replace(turn, returned=turn.returned | {len(turn.steps): lineage})
             turn = replace(turn, steps=(*turn.steps, returned), lineage=turn.lineage | lineage, granted=False)
             return _with(state, replace(turn, phase="acting" if turn.pending_calls else "queued"))
         case e.MessageSent(id, to, ask):
@@ -58,6 +67,7 @@ def evolve(state: State, event: e.Event) -> State:
             turn = state.turns[id]
             lineage = reduce(lambda all, report: all | report.lineage, turn.reports.values(), turn.lineage)
             steps = (*turn.steps, Heard(joined(turn)))
+            state = _change(state, id, joined=(*turn.joined, *turn.reports.values()))
             return _change(state, id, phase="queued", steps=steps, lineage=lineage, assigned=(), reports={})
         case e.HumanAsked(id, notice):
             return _post(_change(state, id, phase="asking", question=notice), notice.id, notice)
@@ -81,7 +91,11 @@ def _settle(state: State, event: e.SpendSettled) -> State:
 
 
 def _close(state: State, event: e.TurnClosed) -> State:
-    ask = state.turns[event.result.id].ask
+    turn = state.turns[event.result.id]
+    ask, question = turn.ask, turn.question
+    if question and ask.origin.person not in (None, OPERATOR):
+        recent = [(person, at) for person, at in state.lapsed if question.at - at < LAPSED_COUNTS]
+        state = replace(state, lapsed=(*recent[-MOST_LAPSED:], (ask.on_behalf_of, question.at)))
     state = replace(state, turns=_without(state.turns, ask.id))
     if ask.kind == "delegation":
         return _post(state, derive_id("report", ask.id), Letter(ask.sender, report_of(ask, event)))

@@ -1,11 +1,11 @@
 """The difference between two organisation files."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
-from anima.schemas.organisation import Organisation, Privacy
+from anima.schemas.organisation import Organisation, Privacy, Tools
 from anima.schemas.requests.keeper import Difference
 
 NAMED = 10
@@ -45,13 +45,48 @@ def privacy_changes(present: Organisation, wanted: Organisation) -> Iterator[str
         moves[present.animas[name].privacy_in_force, wanted.animas[name].privacy_in_force].append(name)
     for (before, after), names in sorted(moves.items()):
         if before != after:
-            whose = ", ".join(sorted(names)[:NAMED]) + f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
+            whose = _some(names)
             yield f"The privacy of {whose} goes from {before} to {after}. It holds at once for all that is stored."
     for name in present.people | wanted.people if present.animas else ():
         if (trust := wanted.trust_in(wanted.person(name))) != present.trust_in(present.person(name)):
             joins = f"{name} joins the team, and at once sees all that it does, stored memories included."
             leaves = f"{name} leaves the team, and at once sees only their own stored memories and public ones."
             yield joins if trust == "trusted" else leaves
+
+
+def strangers_reach(organisation: Organisation, engines: Collection[str]) -> Iterator[str]:
+    """A stranger can write to any Anima, and delegation adds nothing to what that one allows them."""
+    alike = defaultdict[str, list[str]](list)
+    for name, member in organisation.animas.items():
+        has_files = member.model in engines or member.background_model in engines
+        if member.tools.commands or member.tools.mcp or member.tools.for_anyone or has_files:
+            alike[_reach(member.tools, has_files)].append(name)
+    for reach, names in alike.items():
+        yield f"Through {_some(names)}, strangers can use {reach}"
+
+
+def _reach(tools: Tools, has_files: bool) -> str:
+    def is_open(name: str) -> bool:
+        # The server or the tool that it is part of, and the other spellings of a server's tool.
+        split = (
+            (server, name[len(server) :]) for server in tools.mcp if name.startswith((f"{server}__", f"{server}."))
+        )
+        names = {name, *["run_command"] * (name in tools.commands)}
+        for server, rest in split:
+            own = rest.removeprefix(".") if rest[0] == "." else rest[2:]
+            names |= {server, own, f"{server}.{own}", f"{server}__{own}"}
+        return names.isdisjoint((*tools.approve, *tools.without))
+
+    open = [f"every tool of {name}" if name in tools.mcp else name for name in tools.for_anyone if is_open(name)]
+    held = [name for name in tools.commands if "run_command" not in open and name not in open]
+    held += [f"the tools of {name}" for name in tools.mcp if f"every tool of {name}" not in open]
+    held += ["the file tools"] * has_files
+    free = f"{', '.join(open) or 'no outside tool'} without approval."
+    return f"{free} {'Otherwise, these' if open else 'These'} wait for it: {', '.join(held)}." if held else free
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(sorted(names)[:NAMED]) + f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
 
 
 def _changed(before: Struct, after: Struct) -> list[str]:

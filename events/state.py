@@ -1,6 +1,6 @@
 """What an Anima holds while it is awake: its open work, and no memory."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 from msgspec import field
@@ -14,9 +14,10 @@ from anima.schemas.events import MessageSent, SpendReserved, TurnStalled, WorkAs
 from anima.schemas.memory import Lineage
 from anima.schemas.owners import TEAM, Owners
 from anima.schemas.settings import Settings
-from anima.schemas.work import Ask, Notice, Report, Result
+from anima.schemas.work import Ask, Borrowed, Notice, Report, Result
 
-SHAPE = 1  # of a snapshot; one of another shape is ignored
+SHAPE = 2  # of a snapshot; one of another shape is ignored
+LAPSED_COUNTS = timedelta(hours=1)  # or short deadlines would let a stranger raise notices without end
 
 #   queued ──► thinking ──► acting ──► queued        a reply with tool calls
 #                 │           └──► asking ──► acting or queued
@@ -34,6 +35,10 @@ class Turn(Value, frozen=True, kw_only=True):
     steps: tuple[Step, ...] = ()
     assigned: tuple[WorkAssigned, ...] = ()
     reports: dict[str, Report] = field(default_factory=dict)
+    joined: tuple[Report, ...] = ()  # those that are among the steps
+    returned: dict[int, Lineage] = field(default_factory=dict)  # of the steps that are results, where they have any
+    borrowed: tuple[Borrowed, ...] = ()
+    takes_up: tuple[str, ...] = ()  # besides those of its origin
     messages: tuple[MessageSent, ...] = ()
     followed: tuple[str, ...] = ()
     question: Notice | None = None
@@ -51,6 +56,12 @@ class Turn(Value, frozen=True, kw_only=True):
     def whose(self) -> Owners:
         """As its ask, and under the `privacy` of each Anima whose words it has drawn on."""
         return self.ask.whose.through(*(self.lineage.owners or TEAM).via)
+
+    @property
+    def askers(self) -> tuple[str, ...]:
+        """The people whose requests it serves, through any chain of delegations and messages."""
+        origin = self.ask.origin
+        return (origin.person,) if origin.person else (*origin.takes_up, *self.takes_up)
 
     @property
     def running(self) -> bool:
@@ -77,6 +88,7 @@ class State(Value, frozen=True, kw_only=True):
     outbox: dict[str, Effect] = field(default_factory=dict)
     spent: Share = Share()
     held: dict[str, SpendReserved] = field(default_factory=dict)
+    lapsed: tuple[tuple[str, datetime], ...] = ()  # whose work lately ended with a question open, and when it asked
 
 
 class Moment(Value, frozen=True):

@@ -8,7 +8,7 @@ from anima.schemas.dialogue import Returned, Said, Usage
 from anima.schemas.memory import Backtest, Lineage, Memory, MemoryState, Trust
 from anima.schemas.sleep import Chore, Journal
 from anima.schemas.trail import Trail
-from anima.schemas.work import Ask, Notice, Report, Result
+from anima.schemas.work import Ask, Borrowed, Notice, Report, Result
 
 
 class Fact(Value, frozen=True, omit_defaults=True):
@@ -29,6 +29,8 @@ class ModelReplied(Fact, frozen=True, tag="model_replied"):
     primed: tuple[str, ...] = ()
     lineage: Lineage = Lineage()  # of the memories in view that the reply repeats
     followed: tuple[str, ...] = ()  # the memories in view that say how to go about it
+    borrowed: tuple[Borrowed, ...] = ()
+    takes_up: tuple[str, ...] = ()  # further people whose requests scheduled work has in view
 
 
 class CallLost(Fact, frozen=True, tag="call_lost"):

@@ -87,6 +87,7 @@ class Limits(Group, frozen=True):
     steps: Count = 16  # model calls in one turn, which then fails
     hops: Count = 8  # steps from one Anima to the next, in all that one piece of work causes
     assignments: Count = 32  # delegations and subtasks that one turn waits for, and messages that it sends
+    approvals: Count = 5  # questions and approvals that one stranger's work may have waiting at one Anima
     delegation: Duration = "7d"  # the deadline of delegated work that has no other
     tool_time: Duration = "1m"  # the time after which a command is killed, or an MCP call given up
     tool_output: Count = 64_000  # bytes, after which a tool's output is cut

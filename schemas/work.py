@@ -14,6 +14,7 @@ HEARTBEAT_PREFIX, CRON_PREFIX = "heartbeat-", "cron-"  # of their ids
 
 AskKind = Literal["task", "chat", "message", "delegation", "subtask", "cron", "heartbeat"]
 Status = Literal["done", "failed", "rejected", "cancelled"]
+Reason = Literal["listed", "stranger", "untrusted_value"]  # for which a call waits
 
 LANES: dict[AskKind, Lane] = {
     "chat": "chat",
@@ -35,12 +36,31 @@ class Origin(Value, frozen=True, kw_only=True, omit_defaults=True):
     cause: str | None = None  # the turn that sent it
     person: str | None = None  # on whose behalf it is done, and so whose memories it may see
     recipients: tuple[str, ...] = ()  # of a cron job's result, which may hold only what all of them may see
+    takes_up: tuple[str, ...] = ()  # the people whose requests scheduled work had in view
     hops: int = 0
 
     @staticmethod
     def scheduled(id: str) -> "Origin":
         """Its trace comes from its id, which tells its result from that of a task with a similar id."""
         return Origin(root=id, trace=digest(16, id))
+
+
+class Why(Value, frozen=True, kw_only=True):
+    """Values in a call, and the untrusted text that supplied them."""
+
+    values: tuple[str, ...] = ()
+    source: str = ""  # in words, such as "a message" or "the output of shop__order"
+    people: tuple[str, ...] = ()  # whose words they were
+    anima: str | None = None  # with `memory`, what to give `anima why`
+    memory: str | None = None
+
+
+class Borrowed(Value, frozen=True, omit_defaults=True):
+    """Addresses, account numbers, URLs or paths that a model used, and that no trusted text in its view had."""
+
+    why: Why
+    step: int  # of its turn: the result of the call that holds them, or the reply whose text does
+    server: str = ""  # stands for the MCP server that gave them
 
 
 class Ask(Value, frozen=True, kw_only=True, omit_defaults=True, tag="ask"):
@@ -54,6 +74,7 @@ class Ask(Value, frozen=True, kw_only=True, omit_defaults=True, tag="ask"):
     origin: Origin
     lineage: Lineage = Lineage()
     attached: str = ""  # shown before the text, and not remembered
+    borrowed: tuple[Borrowed, ...] = ()  # values in the text that the colleague who wrote it does not vouch for
     thread: str | None = None
     follows: str | None = None  # the sender's turn in the thread that it comes after; empty: none, and none: their last
     aside: bool = False  # such as a request for a title: it has no thread and no tools, and leaves no memory
@@ -126,3 +147,7 @@ class Notice(Value, frozen=True, kw_only=True, tag="notice"):
     text: str
     at: datetime
     task: str | None = None
+    asked_by: tuple[str, ...] = ()  # who began the work, or the strangers whose requests scheduled work took up
+    request: str = ""  # the beginning of what the waiting turn was asked to do
+    reasons: tuple[Reason, ...] = ()
+    why: tuple[Why, ...] = ()

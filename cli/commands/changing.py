@@ -61,4 +61,4 @@ def _show(invocation: Invocation, plan: Plan, remarks: list[str], closing: str) 
         f"{SIGNS[change.action]} {change.action} {change.subject}{f': {change.detail}' if change.detail else ''}"
         for change in plan.changes
     ]
-    invocation.show(plan, "\n".join([*lines, *plan.warnings, closing if lines else "No changes."]))
+    invocation.show(plan, "\n".join([*lines, *plan.strangers, *plan.warnings, closing if lines else "No changes."]))

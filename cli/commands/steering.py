@@ -11,9 +11,14 @@ from anima.schemas.api import Verdict
 from anima.schemas.control import Answer
 from anima.schemas.errors import AnimaError
 from anima.schemas.memory import OPERATOR
-from anima.schemas.work import Notice
+from anima.schemas.work import Notice, Reason
 
 By = Annotated[str, typer.Option(help="Who decides, for the log.")]
+REASONS: dict[Reason, str] = {
+    "listed": "It is under `approve`.",
+    "stranger": "It serves a stranger, and is not under `for_anyone`.",
+    "untrusted_value": "It holds a value that only untrusted text supplied.",
+}
 
 
 @command
@@ -58,4 +63,17 @@ async def retry(
 
 
 def _describe(notice: Notice) -> str:
-    return f"{notice.id}  {notice.at:%Y-%m-%d %H:%M} UTC  {notice.anima} asks: {notice.text}"
+    who = " and ".join(notice.asked_by) or "a schedule"
+    lines = [f"Asked by {who}, in the task {notice.task}: {notice.request}".rstrip(": ")] if notice.task else []
+    lines += [REASONS[reason] for reason in notice.reasons]
+    for why in notice.why:
+        whose = f" of {' and '.join(why.people)}" if why.people else ""
+        more = f": see `anima why {why.anima} {why.memory}`" if why.memory else ""
+        lines.append(f"{', '.join(why.values)} came from {why.source}{whose}{more}.")
+    heading = f"{notice.id}  {notice.at:%Y-%m-%d %H:%M} UTC  {notice.anima} asks: {notice.text}"
+    return "\n    ".join(map(_one_line, [heading, *lines]))
+
+
+def _one_line(text: str) -> str:
+    """A stranger's words must not pass for another line, or steer the terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)

@@ -3,6 +3,7 @@
 import { post, use } from "./data.js";
 import { h } from "./dom.js";
 import { avatar, badge, empty, form, header, loaded, more, time, writing } from "./parts.js";
+import { whyLink } from "./why.js";
 import { t } from "./words.js";
 
 export const waiting = () => use("approvals?limit=100");
@@ -21,6 +22,22 @@ export function approvals() {
 
 const facts = ({ anima, kind, at }) => h("div.facts", avatar(anima), h("b", anima), time(at), badge(kind));
 
+function grounds({ task, asked_by, request, reasons, why }) {
+  const said = {
+    listed: t("The organisation file asks for approval of this tool."),
+    stranger: t("It serves a stranger."),
+    untrusted_value: t("It holds a value that only untrusted text supplied."),
+  };
+  const origin = ({ values, source, people, anima, memory }) =>
+    h("div.facts", h("code", values.join(", ")), h("span", t("came from")), h("span", t(source)), h("b", people.join(", ")), memory && whyLink("a", anima, memory));
+  return [
+    h("div.facts", h("span", t("Asked by")), h("b", asked_by.join(", ") || t("a schedule")), h("code", task)),
+    request && h("blockquote.text", request),
+    reasons.length > 0 && h("div.facts", reasons.map((reason) => h("span", said[reason]))),
+    why.map(origin),
+  ];
+}
+
 function request(notice) {
   const question = notice.kind === "question";
   const answer = async ({ text, verb }) => {
@@ -32,6 +49,7 @@ function request(notice) {
     { key: notice.id },
     facts(notice),
     h("p.text", notice.text),
+    grounds(notice),
     form(
       "form.inline",
       `answer ${notice.id}`,

@@ -13,7 +13,7 @@ from anima.schemas.dialogue import Said
 from anima.schemas.erasure import ERASED, Doomed, Loss
 from anima.schemas.memory import Lineage
 from anima.schemas.trail import Trail
-from anima.schemas.work import Ask, Notice, Report, Result
+from anima.schemas.work import Ask, Borrowed, Notice, Report, Result, Why
 
 
 class Redactor:
@@ -66,7 +66,17 @@ class Redactor:
         spoilt = (
             notice.id in self._notices or notice.task in derivation.tasks or derivation.quotes.found_in(notice.text)
         )
-        return replace(notice, text=ERASED) if spoilt else notice
+        theirs = not derivation.names.isdisjoint(notice.asked_by)
+        why = tuple(self._why(each, spoilt or theirs) for each in notice.why)
+        return replace(
+            notice,
+            text=ERASED if spoilt or theirs or why != notice.why else notice.text,
+            asked_by=tuple(map(self._memories.name, notice.asked_by)),
+            request=notice.request and ERASED
+            if spoilt or derivation.quotes.found_in(notice.request)
+            else notice.request,
+            why=why,
+        )
 
     def doomed(self) -> list[Doomed]:
         return [each for memories in self._memories.doomed.values() for each in memories.values()]
@@ -113,7 +123,10 @@ class Redactor:
                 # Reasoning may be encrypted, and may repeat anything that its Anima had been told by then.
                 if anima in self.changed or derivation.touches(primed):
                     said = replace(said, reasoning=None)
-                return e.ModelReplied(id, said, left(primed), self._lineage(lineage), left(followed))
+                borrowed = self._borrowed(event.borrowed, turn.derived)
+                takes_up = tuple(map(self._memories.name, event.takes_up))
+                event = replace(event, borrowed=borrowed, takes_up=takes_up, lineage=self._lineage(lineage))
+                return replace(event, said=said, primed=left(primed), followed=left(followed))
             case e.ToolReturned(id, returned, lineage):
                 turn.derived |= derivation.touches(lineage.sources)
                 # To have been shown their words does not derive a turn from them, but what was shown must go.
@@ -146,8 +159,9 @@ class Redactor:
 
     def _ask(self, ask: Ask, erased: bool) -> Ask:
         ask, name, person = replace(ask, lineage=self._lineage(ask.lineage)), self._memories.name, ask.origin.person
-        if ask.origin.recipients:
-            ask = replace(ask, origin=replace(ask.origin, recipients=tuple(map(name, ask.origin.recipients))))
+        recipients, takes_up = tuple(map(name, ask.origin.recipients)), tuple(map(name, ask.origin.takes_up))
+        ask = replace(ask, origin=replace(ask.origin, recipients=recipients, takes_up=takes_up))
+        ask = replace(ask, borrowed=self._borrowed(ask.borrowed, erased))
         if not erased:
             open_loops = ask.attached if ask.kind == "heartbeat" else ""
             sent_back = ask.from_person and self.derivation.repeats_them(ask.attached)
@@ -164,6 +178,18 @@ class Redactor:
             metadata=None,
             erased=True,
         )
+
+    def _borrowed(self, borrowed: tuple[Borrowed, ...], erased: bool) -> tuple[Borrowed, ...]:
+        """The entries stay, so that a call which they held up still waits."""
+        return tuple(replace(each, why=self._why(each.why, erased)) for each in borrowed)
+
+    def _why(self, why: Why, erased: bool) -> Why:
+        derivation = self.derivation
+        theirs = derivation.touches([why.memory]) or not derivation.names.isdisjoint(why.people)
+        if not (erased or theirs or any(map(derivation.quotes.found_in, why.values))):
+            return why
+        people = tuple(map(self._memories.name, why.people))
+        return replace(why, values=(ERASED,), people=people, memory=None if theirs else why.memory)
 
     def _report(self, report: Report) -> Report:
         spoilt = report.id in self._reports or self.derivation.quotes.found_in(

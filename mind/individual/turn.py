@@ -16,6 +16,8 @@ from anima.mind.priming.consequences import followed, weighed
 from anima.mind.priming.derivation import echoed
 from anima.mind.priming.material import fetch_material
 from anima.mind.tools.calling import call_tools
+from anima.mind.tools.provenance import Provenance
+from anima.mind.tools.tool import Tool
 from anima.mind.tools.toolbox import Toolbox
 from anima.schemas.dialogue import Returned
 from anima.schemas.errors import AnimaError, FencedError, InterruptedRequestError
@@ -79,7 +81,7 @@ class Performer:
             except InterruptedRequestError:
                 return Interrupted(turn.id)
             if isinstance(answer, Completion):
-                return await self._thought(turn, material, composed, answer)
+                return await self._thought(turn, material, composed, tools, answer)
             if isinstance(answer, Postponed):
                 return answer
             if (failure := answer).kind != "too_long":
@@ -99,7 +101,9 @@ class Performer:
         self._timeouts[turn.id] = earlier + 1
         return TimedOut(turn.id, failure.error, excused=max(0, turn.lost - earlier))
 
-    async def _thought(self, turn: Turn, material: Material, composed: Composed, answer: Completion) -> Thought:
+    async def _thought(
+        self, turn: Turn, material: Material, composed: Composed, tools: dict[str, Tool], answer: Completion
+    ) -> Thought:
         in_view = [*composed.in_view, *await self._shown_by_tools(turn)]
         said = answer.said
         lineage, cited = echoed(said, turn.ask, in_view)
@@ -109,6 +113,8 @@ class Performer:
         reply = ModelReplied(turn.id, said, primed, lineage, () if turn.steps else followed(material, composed.primed))
         if material.guise:
             reply = await reviewed(reply, turn.ask, material.guise, in_view, self._writer.briefing, self._services)
+        provenance = Provenance(turn, composed, in_view, tools, self._writer.moment())
+        reply = await provenance.with_requests(provenance.with_values(reply), material, self._services)
         return Thought(reply, answer.model, answer.usage, answer.after_loss, (*recalled, *cited))
 
     async def _act(self, turn: Turn) -> Input:

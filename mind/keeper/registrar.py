@@ -6,7 +6,7 @@ from contextlib import suppress
 from secrets import token_hex
 
 from anima.events import charter
-from anima.events.plan import differences, privacy_changes
+from anima.events.plan import differences, privacy_changes, strangers_reach
 from anima.mind.charter import CharterView
 from anima.mind.keeper.skills import skill_changes
 from anima.mind.ports import Post, Services
@@ -49,7 +49,8 @@ class Registrar:
             raise AnimaError(" ".join(lacking))
         async with self._writing:
             warnings = (*privacy_changes(self.view.organisation, wanted), *_warnings(wanted, resolved))
-            plan = Plan(tuple(differences(self.view.organisation, wanted)), warnings)
+            reach = strangers_reach(wanted, {name for name, each in resolved.items() if each.is_engine})
+            plan = Plan(tuple(differences(self.view.organisation, wanted)), warnings, tuple(reach))
             if request.dry_run or not plan.changes:
                 return plan
             *parts, closing = charter.apply_file(self.view.charter, wanted)

@@ -40,6 +40,7 @@ class Composed(NamedTuple):
     primed: list[Memory]
     in_view: list[Memory]
     parts: list[Part]  # for people to read
+    open_work: list[Turn]  # the other turns that it tells of
 
 
 def compose(
@@ -98,7 +99,8 @@ def compose(
     ]
     system = _paragraphs(identity, *standing)
     whole = Prompt(system, _alternating([*history, Heard(message)]) + steps, specs, max_tokens)
-    return Composed(whole, primed, [*primed, *remembered, *open_work], [part for part in parts if part.text])
+    others = [line.turn for line in lines if line.turn]
+    return Composed(whole, primed, [*primed, *remembered, *open_work], [part for part in parts if part.text], others)
 
 
 def _as_episode(other: Turn, text: str, moment: Moment) -> Memory:

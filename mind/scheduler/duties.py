@@ -19,6 +19,7 @@ from anima.schemas.control import Letter
 from anima.schemas.errors import AnimaError
 from anima.schemas.memory import Lineage
 from anima.schemas.organisation import Heartbeat, Organisation
+from anima.schemas.owners import OPERATOR
 from anima.schemas.requests.projector import HeardSince
 from anima.schemas.requests.sleep import Survey
 from anima.schemas.sleep import JournalLine
@@ -90,4 +91,6 @@ def _with_loops(ask: Ask, loops: tuple[JournalLine, ...]) -> Ask:
     lineage = reduce(Lineage.__or__, (Lineage(loop.trust, sources=loop.sources) for loop in loops))
     lines = "\n".join(f"- {loop.text}" for loop in loops)
     attached = prompt("open_loops", lines=lines if lineage.trust == "trusted" else untrusted(lines))
-    return replace(ask, attached=attached, lineage=lineage)
+    people = {person for loop in loops for person in loop.whose.people} - {OPERATOR}
+    origin = replace(ask.origin, takes_up=tuple(sorted(people)))
+    return replace(ask, attached=attached, lineage=lineage, origin=origin)

@@ -75,8 +75,11 @@ async def ask_human(scene: Scene, arguments: Question) -> ToolResult:
 def passed_on(scene: Scene, kind: AskKind, text: str, lineage: Lineage, hops: int, label: str = "") -> Ask:
     turn, id = scene.turn, scene.new_id(kind, label)
     origin = replace(turn.ask.origin, span=send_span(id), cause=turn.id, hops=turn.ask.origin.hops + hops)
-    sender = scene.moment.briefing.name
-    return Ask(id=id, kind=kind, text=text, sender=sender, at=scene.moment.now, origin=origin, lineage=lineage)
+    origin = replace(origin, takes_up=origin.takes_up + turn.takes_up)
+    sender, now = scene.moment.briefing.name, scene.moment.now
+    return Ask(
+        id=id, kind=kind, text=text, sender=sender, at=now, origin=origin, lineage=lineage, borrowed=scene.borrowed
+    )
 
 
 def check_room(scene: Scene, more: int) -> None:

@@ -6,15 +6,17 @@ from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 import msgspec
 
+from anima.events.callers import strangers_behind
 from anima.events.state import Moment, Turn
 from anima.events.turns import lineage_of
 from anima.mind.ports import Services
 from anima.mind.prompts import untrusted
 from anima.schemas.base import derive_id
-from anima.schemas.dialogue import ToolSpec
+from anima.schemas.dialogue import Call, ToolSpec
 from anima.schemas.errors import AnimaError
 from anima.schemas.events import Event
 from anima.schemas.memory import Lineage
+from anima.schemas.work import Borrowed
 
 Arguments = dict[str, Any]
 A = TypeVar("A")
@@ -51,9 +53,14 @@ class Scene(NamedTuple):
     @property
     def caller(self) -> Caller:
         briefing, origin = self.moment.briefing, self.turn.ask.origin
-        person = briefing.organisation.person(origin.person) if origin.person else ""
-        trusted = not person or briefing.organisation.trust_in(person) == "trusted"
-        return Caller(person, trusted, briefing.name, origin.root)
+        strangers = strangers_behind(self.turn, briefing.organisation)
+        person = origin.person or (strangers[0] if len(strangers) == 1 else "")
+        return Caller(person and briefing.organisation.person(person), not strangers, briefing.name, origin.root)
+
+    @property
+    def borrowed(self) -> tuple[Borrowed, ...]:
+        """The values in this call that only untrusted text supplied."""
+        return tuple(each for each in self.turn.borrowed if each.step == len(self.turn.steps))
 
     def new_id(self, *parts: object) -> str:
         """The same whenever this call is run."""
@@ -77,6 +84,14 @@ class Tool:
     repeatable: bool = True  # all that it does is in its events
     aliases: Callable[[Arguments], tuple[str, ...]] = lambda _: ()  # other names for a call, under `approve`
     sealed: bool = False  # it runs confined, with no network
+    server: str = ""  # the name of its MCP server
+
+
+def arguments_of(call: Call) -> Arguments:
+    try:
+        return msgspec.json.decode(call.arguments.strip() or "{}", type=Arguments)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise AnimaError(f"The arguments are not a valid JSON object ({error}). Call it again.") from error
 
 
 def tool(run: Callable[[Scene, A], Awaitable[ToolResult]]) -> Tool:

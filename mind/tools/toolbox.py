@@ -15,6 +15,8 @@ from anima.schemas.work import Ask
 
 LISTED_CHOICES = 50
 WRITING = ("write_memory", "record_decision", "save_skill")  # with these a likeness could give itself a past
+PASSING_ON = ("send_message", "delegate_task", "submit_tasks")
+RECONNECT = "reconnect_tools"
 
 
 class ToolSource(Protocol):
@@ -48,6 +50,11 @@ BUILT_IN: dict[str, Callable[[Briefing, Ask], Tool | None]] = {
 }
 # Those of MCP servers are known only once the server runs.
 NAMES = (*BUILT_IN, "run_command", "list_files", "read_file", "write_file", "edit_file")
+
+
+def reaches_outside(tool: str) -> bool:
+    """Any that is not known to stay inside, so that a new kind of tool is guarded from the start."""
+    return tool not in BUILT_IN and tool != RECONNECT
 
 
 class Toolbox:

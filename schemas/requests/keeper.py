@@ -22,6 +22,7 @@ class Difference(Value, frozen=True):
 class Plan(Value, frozen=True):
     changes: tuple[Difference, ...]
     warnings: tuple[str, ...] = ()
+    strangers: tuple[str, ...] = ()  # in sentences, the outside tools that their work can reach
 
 
 class ApplyFile(KeeperRequest[Plan], frozen=True):

@@ -35,6 +35,12 @@ def key(context: Context) -> str:
 
 
 @server.tool()
+def caller(context: Context) -> dict:
+    """Say who is asking."""
+    return {key: value for key, value in context.request_context.meta.items() if key.startswith("anima/")}
+
+
+@server.tool()
 def crash() -> str:
     """End the server."""
     os._exit(1)

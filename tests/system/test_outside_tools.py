@@ -1,15 +1,19 @@
 """`run_command` and MCP servers."""
 
+import json
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
 import psutil
 import pytest
 
 from anima.cli.checkup.round import make_round
+from anima.cli.commands.steering import _describe
 from anima.cli.invocation import Invocation
+from anima.schemas.work import Notice
 from support.model_server import call, calls
 from support.organisation import eventually
 from support.play import has_ended, play
@@ -139,3 +143,21 @@ async def test_apply_and_doctor_say_why_a_server_cannot_start_and_one_notice_is_
         (notice,) = await org.notices(anima)
         assert notice["kind"] == "failure" and "shop is left out" in notice["text"] and "No licence" in notice["text"]
     assert "cannot be reached: shop" in str(model.asked[-1].body["tools"])
+
+
+async def test_a_strangers_call_waits_down_the_chain_and_the_server_is_told_who_asks(org, model):
+    tools = {"mcp": {"near": {"command": TRACKER}}, "for_anyone": ["caller"]}
+    sakura, ren = await org.hire(sakura={}, ren={"supervisor": "sakura", "tools": tools})
+    delegate = call("delegate_task", to=ren, text="look")
+    model.script = play(
+        {"work": [delegate, "waiting"], "look": [calls(call("near__lookup", ticket=1), call("near__caller"))]}
+    )
+    id = await org.send(sakura, "work", sender="bob")
+
+    (notice,) = await eventually(lambda: org.notices(ren))
+    assert (notice["asked_by"], notice["task"], notice["reasons"]) == (["bob"], id, ["stranger"])
+    assert f"Asked by bob, in the task {id}: look" in _describe(msgspec.convert(notice, Notice))
+    await org.cli("approve", notice["id"])
+    text = (await org.result(id))["text"]
+    told = json.loads(text[text.index("{") : text.rindex("}") + 1])
+    assert told == {"anima/person": "bob", "anima/trusted": False, "anima/anima": ren, "anima/task": id}

@@ -5,13 +5,14 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from anima.adapters.tools.mcp.connection import SilentServerError, cause_of, connected
 from anima.adapters.tools.mcp.content import text_of
 from anima.adapters.tools.mcp.names import offered_names, plain_name
 from anima.mind.prompts import prompt
 from anima.mind.tools.tool import Arguments, Scene, Tool, ToolResult, from_outside
+from anima.mind.tools.toolbox import RECONNECT
 from anima.schemas.briefing import Briefing
 from anima.schemas.dialogue import ToolSpec
 from anima.schemas.durations import seconds
@@ -40,9 +41,7 @@ class McpServers:
         tools = [tool for link in links for tool in link.tools(listed)]
         if missing := _missing(links):
             nothing = {"type": "object", "properties": {}}
-            tools.append(
-                Tool(ToolSpec("reconnect_tools", prompt("tools_missing", servers=missing), nothing), self._retry)
-            )
+            tools.append(Tool(ToolSpec(RECONNECT, prompt("tools_missing", servers=missing), nothing), self._retry))
         return tools
 
     async def close(self) -> None:
@@ -127,13 +126,15 @@ class _Link:
 
     def _tool(self, client: "Client", own_name: str, spec: ToolSpec, spellings: tuple[str, ...]) -> Tool:
         aliases = (self.name, own_name, *spellings)
-        return Tool(spec, partial(self._call, client, own_name), repeatable=False, aliases=lambda _: aliases)
+        run = partial(self._call, client, own_name)
+        return Tool(spec, run, repeatable=False, aliases=lambda _: aliases, server=self.name)
 
     async def _call(self, client: "Client", tool: str, scene: Scene, arguments: Arguments) -> ToolResult:
         time, trusted = seconds(scene.moment.settings.limits.tool_time), self.server.trusted
+        meta: Any = {f"anima/{key}": value for key, value in scene.caller._asdict().items()}
         try:
             async with asyncio.timeout(time):
-                result = await client.call_tool(tool, arguments)
+                result = await client.call_tool(tool, arguments, meta=meta)
         except TimeoutError as error:
             raise AnimaError(f"{tool} timed out after {time:g} seconds, and its outcome is unknown.") from error
         except Exception as error:  # noqa: BLE001

@@ -1,0 +1,169 @@
+"""Notes with a reply where its calls come from. It is in the log before they run, so a crash cannot lose it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from functools import cached_property
+
+import msgspec
+from msgspec.structs import replace
+
+from anima.events.state import Moment, Turn
+from anima.events.turns import episode_id
+from anima.mind.ports import Services
+from anima.mind.priming.composition import Composed
+from anima.mind.tools.tool import Tool, arguments_of
+from anima.mind.tools.toolbox import PASSING_ON, reaches_outside
+from anima.mind.tools.values import Source, View
+from anima.schemas.base import derive_id
+from anima.schemas.dialogue import Call, Returned, Said
+from anima.schemas.errors import AnimaError
+from anima.schemas.events import ModelReplied
+from anima.schemas.memory import Lineage, Memory
+from anima.schemas.owners import OPERATOR
+from anima.schemas.requests.projector import Fetch, Material
+from anima.schemas.work import Borrowed, Why
+
+STANDS = timedelta(days=14)  # how long a message with no reply is still a request
+
+
+class Provenance:
+    """Of one reply, from all that the model had in view."""
+
+    def __init__(
+        self, turn: Turn, composed: Composed, in_view: Sequence[Memory], tools: Mapping[str, Tool], moment: Moment
+    ) -> None:
+        self._turn = turn
+        self._composed = composed
+        self._lines = in_view  # an open turn's request and its question have one id
+        self._in_view = {memory.id: memory for memory in in_view}
+        self._tools = tools
+        self._moment = moment
+        self._anima = moment.briefing.name
+
+    def with_values(self, reply: ModelReplied) -> ModelReplied:
+        """To repeat such a value is to quote its source, so no note or report can pass it on as trusted."""
+        view, first = View(list(self._sources())), len(self._turn.steps)
+        found = [view.borrowed(reply.said.text)]
+        for call in reply.said.calls:
+            found.append(view.borrowed(_arguments(call), self._server(call.tool), loosely=call.tool in PASSING_ON))
+        grouped = defaultdict[tuple[int, Why, str], list[str]](list)
+        for step, values in enumerate(found, first):
+            for value, source in values.items():
+                grouped[step, source.why or Why(), source.server].append(value)
+        if not grouped:
+            return reply
+        borrowed = (Borrowed(replace(why, values=tuple(all)), step, at) for (step, why, at), all in grouped.items())
+        quoted = {why.memory: self._in_view[why.memory] for _, why, _ in grouped if why.memory in self._in_view}
+        lineage = reply.lineage | Lineage.of(*quoted.values()) | Lineage("untrusted")
+        return replace(reply, lineage=lineage, borrowed=tuple(borrowed))
+
+    async def with_requests(self, reply: ModelReplied, material: Material, services: Services) -> ModelReplied:
+        """Scheduled work takes up the requests that stand open in its view, and those that it draws on."""
+        turn, ask = self._turn, self._turn.ask
+        if ask.origin.person or not reply.said.calls:
+            return reply
+
+        async def fetch(ids: Sequence[str]) -> dict[str, Memory]:
+            request = Fetch(self._anima, 0, ids=tuple(ids), viewer=ask.viewer)
+            return {memory.id: memory for memory in (await services.insist(request) if ids else [])}
+
+        read = await fetch([id for lineage in turn.returned.values() for id in lineage.sources])
+        memories = [each for each in (self._in_view | read).values() if each.whose.people]
+        asked = [each for each in memories if self._is_ask(each) and ask.at - each.at < STANDS]
+        replies = await fetch([self._part(each, "reply") for each in asked])
+        taken = [each for each in asked if self._part(each, "reply") not in replies]
+        taken += [each for each in material.unanswered if each.id in self._in_view]
+        # An answer may have been "I will do it tonight".
+        drawn_on, named = {*read, *reply.lineage.sources}, self._named_by_calls(reply.said)
+        aimless = ask.kind == "heartbeat" and not ask.text.strip()
+        taken += [
+            each
+            for each in memories
+            if not self._is_trusted(each)
+            and (aimless or each.id in drawn_on or any(word in each.text.lower() for word in named))
+        ]
+        people = {person for each in taken for person in each.whose.people}
+        people.update(person for other in self._composed.open_work for person in other.askers)
+        return replace(reply, takes_up=tuple(sorted(people - {OPERATOR, *turn.askers})))
+
+    def _named_by_calls(self, said: Said) -> list[str]:
+        """Whole arguments that no trusted text accounts for."""
+        acting = [call for call in said.calls if call.tool in PASSING_ON or reaches_outside(call.tool)]
+        values = [value for call in acting for value in _arguments(call).values()]
+        values += [each for value in values if isinstance(value, list) for each in value]
+        trusted = " ".join(source.text for source in self._sources() if not source.why).lower()
+        words = [value.lower() for value in values if isinstance(value, str) and len(value) > 3][:64]
+        return [word for word in words if word not in trusted]
+
+    def _sources(self) -> Iterator[Source]:
+        turn, ask = self._turn, self._turn.ask
+        yield Source(self._composed.prompt.system)
+        yield Source(ask.text, echoes="\n".join(value for each in ask.borrowed for value in each.why.values))
+        # What a front end attaches is often a page or a file that it fetched.
+        outside = ask.from_person or ask.lineage.trust == "untrusted"
+        attached = {"heartbeat": "an open loop", "subtask": "an earlier subtask's result"}.get(ask.kind)
+        yield Source(ask.attached, Why(source=attached or "what was attached") if outside and ask.attached else None)
+        for each in (*ask.borrowed, *turn.borrowed):
+            yield Source("\n".join(each.why.values), replace(each.why, values=()), each.server)
+        yield from self._results()
+        for report in turn.joined:
+            why = Why(source="a report", anima=self._anima, memory=next(iter(report.lineage.sources), None))
+            yield Source(report.text, why if report.lineage.trust == "untrusted" else None)
+        for memory in self._lines:
+            what = "a message" if self._is_ask(memory) else "a memory"
+            people = tuple(person for person in memory.whose.people if person != OPERATOR)
+            why = Why(source=what, people=people, anima=self._anima, memory=memory.id)
+            yield Source(memory.text, None if self._is_trusted(memory) else why)
+        servers = self._moment.briefing.member.tools.mcp
+        for name, tool in self._tools.items():
+            if server := servers.get(tool.server):
+                why = Why(source=f"the description of {name}")
+                yield Source(
+                    msgspec.json.encode(tool.spec).decode(), None if server.trusted else why, self._server(name)
+                )
+
+    def _results(self) -> Iterator[Source]:
+        calls: Iterator[Call] = iter(())
+        for place, step in enumerate(self._turn.steps):
+            if isinstance(step, Said):
+                calls = iter(step.calls)
+            # The memories that a search shows are in view one by one, each with its own trust.
+            elif isinstance(step, Returned) and (call := next(calls, None)) and not step.shown:
+                lineage = self._turn.returned.get(place, Lineage())
+                memory = next(iter(lineage.sources), None)
+                why = Why(source=f"the output of {call.tool}", anima=memory and self._anima, memory=memory)
+                echoes = "" if call.tool == "ask_human" else call.arguments
+                yield Source(step.text, why if lineage.trust == "untrusted" else None, self._server(call.tool), echoes)
+
+    def _server(self, tool: str) -> str:
+        """The same for a colleague who lists the same server under the same name."""
+        name = self._tools[tool].server if tool in self._tools else ""
+        server = self._moment.briefing.member.tools.mcp.get(name)
+        return derive_id(name, server.url, server.command) if server else ""
+
+    def _is_trusted(self, memory: Memory) -> bool:
+        """A person's own message is judged by the file as it is now."""
+        if self._is_ask(memory) and memory.whose.person == memory.speaker and memory.id not in self._open:
+            organisation = self._moment.briefing.organisation
+            return organisation.trust_in(organisation.person(memory.speaker)) == "trusted"
+        return memory.trust == "trusted"
+
+    @cached_property
+    def _open(self) -> set[str]:
+        """The lines that quote another turn's question, and not what its person said."""
+        return {episode_id(each.id, self._moment, "ask") for each in self._composed.open_work if each.question}
+
+    def _is_ask(self, memory: Memory) -> bool:
+        return memory.id == self._part(memory, "ask")
+
+    def _part(self, memory: Memory, part: str) -> str:
+        return episode_id(memory.cause, self._moment, part)
+
+
+def _arguments(call: Call) -> dict[str, object]:
+    with suppress(AnimaError):  # such a call is never run
+        arguments = arguments_of(call)
+        return arguments | {"to": None} if call.tool in PASSING_ON else arguments  # a colleague's name is no address
+    return {}
