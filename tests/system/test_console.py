@@ -86,6 +86,7 @@ async def test_work_shows_as_it_happens_and_is_approved_and_traced(org, model, v
     await page.get_by_role("navigation").get_by_role("link", name="Approvals").click()
     await expect(page.locator("nav [aria-current]")).to_have_text(re.compile(r"Approvals\d"))
     request = page.get_by_role("article").filter(has_text=f"Which tea? {MARKUP}")
+    await expect(request).to_contain_text(f"Asked byoperator{id}Choose one.")
     await request.get_by_label("Your answer").fill("Sencha, please.")
     await org.task(boss, "Something else, which redraws the page.")
     await button(request, "Answer").click()
