@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from nats.aio.msg import Msg
 
 from anima.actors.shells import Cradle
-from anima.actors.trials import try_beside_animas
+from anima.actors.trials import examine_confinement, try_beside_animas
 from anima.actors.vitals import watch_vitals
 from anima.actors.watch import Watch
 from anima.actors.wiring import Posting, wired
@@ -22,7 +22,7 @@ from anima.mind.ports import Handlers
 from anima.schemas.base import now
 from anima.schemas.briefing import Briefing
 from anima.schemas.requests import keeper as q
-from anima.schemas.requests.examination import ServerTried, TryServers
+from anima.schemas.requests.examination import ServerTried, TryConfinement, TryServers
 from anima.schemas.requests.health import GetSettings
 from anima.schemas.settings import Settings
 
@@ -94,6 +94,7 @@ async def main(posting: Posting) -> None:
             q.Retreat: retreat,
             q.Drained: drained,
             TryServers: tool_servers.examine,
+            TryConfinement: partial(examine_confinement, settings),
             ServerTried: tool_servers.note,
         }
         await services.serve(("keeper",), handlers)

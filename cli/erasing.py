@@ -16,6 +16,7 @@ from anima.adapters.archive.erasure import OTHERS, CalledOffError, Eraser, is_or
 from anima.adapters.archive.redacting import Redaction, identify
 from anima.adapters.broker.connection import BROKER_ERRORS, Broker
 from anima.adapters.broker.requests import NatsServices
+from anima.adapters.confinement.folders import folders_of_person
 from anima.adapters.local.traces import clear_traces, quoting_files
 from anima.mind.erasure.redaction import Redactor
 from anima.schemas.erasure import Erasure, Forecast
@@ -87,6 +88,7 @@ class Erasures:
             waiting = sum([changed async for _, changed in redaction.inbox()])
         redactor, doomed = redaction.redactor, redaction.redactor.doomed()[:LISTED]
         files = quoting_files(self._home, redactor.changed, redactor.derivation.quotes)
+        folders = folders_of_person(self._home, identity.names)
         return Forecast(
             names=sorted(identity.names),
             similar=redaction.similar(),
@@ -94,6 +96,7 @@ class Erasures:
             memories=[replace(each, text=each.text[:LISTED_CHARACTERS]) for each in doomed],
             waiting=waiting,
             files=await asyncio.to_thread(lambda: [str(path.relative_to(self._home)) for path, _ in files]),
+            folders=await asyncio.to_thread(lambda: [str(path.relative_to(self._home)) for path in folders]),
         )
 
     async def _check_room(self) -> None:
@@ -110,4 +113,4 @@ class Erasures:
 
         texts = {each.text for each in redactor.doomed()}
         discard_projections(self._settings, self._broker.subjects.organisation, redactor.changed, texts)
-        clear_traces(self._home, redactor.changed, redactor.derivation.quotes)
+        clear_traces(self._home, redactor.changed, redactor.derivation.quotes, redactor.derivation.names)

@@ -42,3 +42,4 @@ class Forecast(Value, frozen=True, kw_only=True):
     memories: list[Doomed]  # the first few
     waiting: int  # messages in the inbox
     files: list[str]  # under the home, with lines that quote the person
+    folders: list[str]  # their work folders, which go whole

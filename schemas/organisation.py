@@ -36,6 +36,12 @@ Channel = Literal[
 ]
 Privacy = Literal["team", "shared", "per_person"]
 Mode = Literal["A", "B", "S", "C", "D", "G"]
+ENGINES: dict[Mode, str] = {
+    "S": "claude-code",
+    "C": "codex",
+    "G": "gemini-cli",
+    "D": "cursor",
+}  # their models' prefixes
 
 
 class Section(Value, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -96,6 +102,13 @@ class Model(Section, frozen=True):
         if not isinstance(nested, dict):
             return self.parameters
         return {key: value for key, value in self.parameters.items() if key != "extra_body"} | nested
+
+    @property
+    def engine(self) -> Mode | None:
+        """Its mode, if an agent program runs it."""
+        prefix = self.model.partition("/")[0]
+        mode = self.mode or next((mode for mode, its in ENGINES.items() if its == prefix), None)
+        return mode if mode in ENGINES else None
 
     @property
     def local(self) -> str | None:

@@ -112,7 +112,6 @@ def _logged_in(path: str) -> bool:
 
 CLAUDE = Program(
     title="the Claude Agent SDK",
-    prefix="claude-code",
     extra="claude",
     module="claude_agent_sdk",
     find=_find,

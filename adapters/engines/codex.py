@@ -145,7 +145,6 @@ def _login() -> Path:
 
 CODEX = Program(
     title="the Codex CLI",
-    prefix="codex",
     extra="codex",
     module="acp",
     find=lambda: which("codex"),

@@ -62,7 +62,6 @@ def _logged_in(path: str) -> bool:
 
 CURSOR = Program(
     title="the Cursor Agent CLI",
-    prefix="cursor",
     extra="cursor",
     module="acp",
     find=lambda: which("cursor-agent") or which("agent"),

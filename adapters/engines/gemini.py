@@ -79,7 +79,6 @@ def _login() -> Path:
 
 GEMINI = Program(
     title="the Gemini CLI",
-    prefix="gemini-cli",
     extra="gemini",
     module="acp",
     find=lambda: which("gemini"),

@@ -54,7 +54,6 @@ class Setup(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Program:
     title: str
-    prefix: str  # of the models that it runs
     extra: str
     module: str  # which the extra installs
     find: Callable[[], str | None]

@@ -11,6 +11,8 @@ import msgspec
 import psutil
 from platformdirs import user_data_path
 
+from anima.adapters.confinement.folders import TEMPORARY
+from anima.adapters.confinement.warden import remove_tree
 from anima.adapters.engines import enclosure
 from anima.schemas.base import Value
 from anima.schemas.errors import AnimaError
@@ -115,6 +117,8 @@ class Home:
         wait_until_gone(list(doomed), 10)
         shutil.rmtree(run.scratch, ignore_errors=True)
         enclosure.remove_abandoned()
+        with suppress(OSError):
+            remove_tree(self.path / TEMPORARY)
         (self.path / "run.json").unlink(missing_ok=True)
 
 

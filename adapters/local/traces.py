@@ -1,9 +1,11 @@
 """The files of a home, other than its stores, that may quote a person."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from anima.adapters.confinement.folders import TEMPORARY, folders_of_anima, folders_of_person
+from anima.adapters.confinement.warden import remove_tree
 from anima.mind.erasure.quotes import Quotes
 from anima.schemas.erasure import ERASED
 
@@ -13,8 +15,8 @@ LARGEST_FILE = 16 * 1024 * 1024
 
 def quoting_files(home: Path, animas: Iterable[str], quotes: Quotes) -> Iterator[tuple[Path, bytes]]:
     """In these Animas' work folders, each with what is left of it. No link is followed."""
-    for anima in animas:
-        for folder, _, names in os.walk(home / "work" / anima):
+    for top in (each for anima in animas for each in folders_of_anima(home, anima)):
+        for folder, _, names in os.walk(top):
             for path in (Path(folder, name) for name in names):
                 if path.is_symlink() or not path.is_file() or path.stat().st_size > LARGEST_FILE:
                     continue
@@ -22,7 +24,11 @@ def quoting_files(home: Path, animas: Iterable[str], quotes: Quotes) -> Iterator
                     yield path, left
 
 
-def clear_traces(home: Path, animas: Iterable[str], quotes: Quotes) -> None:
+def clear_traces(home: Path, animas: Iterable[str], quotes: Quotes, names: Collection[str]) -> None:
+    for place in folders_of_person(home, names):
+        remove_tree(place / "files")  # first, so that an erasure that is interrupted finds the rest again
+        remove_tree(place)
+    remove_tree(home / TEMPORARY)
     for path, left in quoting_files(home, animas, quotes):
         draft = path.with_name(f".{path.name}.erasing")
         draft.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from anima.adapters.engines.programs import PROGRAMS
 from anima.adapters.models.listings import listing_of, route_of
 from anima.schemas.briefing import ResolvedModel
 from anima.schemas.errors import AnimaError
-from anima.schemas.organisation import Mode, Model, Price
+from anima.schemas.organisation import ENGINES, Mode, Model, Price
 
 LOCAL_WINDOW = 4096  # on a CPU, every hundred tokens of prompt cost seconds
 UNKNOWN_WINDOW = 16_384
@@ -26,9 +26,7 @@ _IGNORES_TOOLS = re.compile("smollm|gemma", re.IGNORECASE)
 
 
 def describe(name: str, spec: Model) -> ResolvedModel:
-    prefix = spec.model.partition("/")[0]
-    mode = spec.mode or next((mode for mode, program in PROGRAMS.items() if program.prefix == prefix), None)
-    if mode and mode in PROGRAMS:
+    if mode := spec.engine:
         return _run_by_program(name, spec, mode)
     known = {} if spec.local else _listing(name, spec)
     window = spec.context_window or known.get("max_input_tokens") or (LOCAL_WINDOW if spec.local else UNKNOWN_WINDOW)
@@ -57,8 +55,8 @@ def _usual_reply(spec: Model, known: dict[str, Any], window: int) -> int:
 
 def _run_by_program(name: str, spec: Model, mode: Mode) -> ResolvedModel:
     program = PROGRAMS[mode]
-    if spec.local or bare_name(spec) in ("", program.prefix):
-        raise AnimaError(f"models.{name}.model: name a model that {program.title} can run, as {program.prefix}/NAME.")
+    if spec.local or bare_name(spec) in ("", ENGINES[mode]):
+        raise AnimaError(f"models.{name}.model: name a model that {program.title} can run, as {ENGINES[mode]}/NAME.")
     known = litellm.model_cost.get(bare_name(spec)) or {}
     window = min(spec.context_window or known.get("max_input_tokens") or PROGRAM_WINDOW, LARGEST_WINDOW)
     lack = program.lacks(spec, ask_program=True)

@@ -1,11 +1,8 @@
-"""`run_command`: a program from an allow-list, with no shell. It is no sandbox."""
+"""`run_command`: a program from an allow-list, with no shell, confined to its work folder."""
 
 import asyncio
 import os
-import signal
-import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from shutil import which
@@ -13,6 +10,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from anima.adapters.confinement import running
+from anima.adapters.confinement.folders import temporary_folder, work_folder
+from anima.adapters.confinement.reach import reach_of
+from anima.adapters.confinement.warden import Order
+from anima.adapters.tools.files import granted
 from anima.mind.tools.tool import Arguments, Scene, Tool, ToolResult, from_outside, tool
 from anima.schemas.base import Value
 from anima.schemas.briefing import Briefing
@@ -21,8 +23,6 @@ from anima.schemas.durations import seconds
 from anima.schemas.errors import AnimaError
 
 PASSED_ON = ("PATH", "LANG", "LC_ALL", "TZ")
-# Its input ends when the Anima's process does, however that dies, and then nothing else would bound the command.
-WARDEN = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"
 
 
 class Command(Value, frozen=True):
@@ -31,64 +31,52 @@ class Command(Value, frozen=True):
 
 class Commands:
     async def tools(self, briefing: Briefing) -> Iterable[Tool]:
-        allowed, spec = briefing.member.tools.commands, run_command.spec
-        spec = ToolSpec(spec.name, f"{spec.description} Allowed: {', '.join(allowed)}.", spec.parameters)
-        return [replace(run_command, spec=spec, repeatable=False, aliases=_program)] if allowed else []
+        listed, spec = briefing.member.tools, run_command.spec
+        sealed = listed.confined and not listed.network
+        limits = f"{granted(listed.paths)}{' It has no network.' * sealed}"
+        spec = ToolSpec(
+            spec.name, f"{spec.description}{limits} Allowed: {', '.join(listed.commands)}.", spec.parameters
+        )
+        offered = replace(run_command, spec=spec, repeatable=False, aliases=_program, sealed=sealed)
+        return [offered] if listed.commands else []
 
 
 @tool
 async def run_command(scene: Scene, arguments: Command) -> ToolResult:
     """Run a program in your working folder. `argv` is its name and its arguments; there is no shell."""
-    briefing, settings, (name, *rest) = scene.moment.briefing, scene.moment.settings, arguments.argv
-    if name not in briefing.member.tools.commands:
-        raise AnimaError(f"{name} is not allowed. You may run: {', '.join(briefing.member.tools.commands)}.")
+    allowed, limits = scene.moment.briefing.member.tools.commands, scene.moment.settings.limits
+    name, *rest = arguments.argv
+    if name not in allowed:
+        raise AnimaError(f"{name} is not allowed. You may run: {', '.join(allowed)}.")
     if not (program := which(name)):
         raise AnimaError(f"{name} is not installed.")
-    folder = Path(settings.home) / "work" / briefing.name
-    folder.mkdir(parents=True, exist_ok=True)
     try:
-        process = await asyncio.create_subprocess_exec(
-            os.path.abspath(program),  # noqa: PTH100, ASYNC240
-            *rest,
-            cwd=folder,
-            env={key: os.environ[key] for key in PASSED_ON if key in os.environ} | {"HOME": str(folder)},
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-            start_new_session=True,
-        )
-    except (OSError, ValueError) as error:
+        order = await asyncio.to_thread(_order, scene, program, rest)
+        output, cut, status = await running.run(order, time := seconds(limits.tool_time), limits.tool_output)
+    except OSError as error:
         raise AnimaError(f"{name} could not be started: {error}.") from error
-    output, ending = await _watch(process, seconds(settings.limits.tool_time), settings.limits.tool_output)
-    return from_outside(f"{output.decode(errors='replace')}\n[{ending}]", trusted=False, failed=process.returncode != 0)
+    except running.RefusedError as error:
+        raise AnimaError(f"{name} {error}.") from error
+    ending = f"{'output cut; ' * cut}exit status {status}"
+    if status is None:
+        ending = f"timed out and was stopped after {time:g} seconds"
+    return from_outside(f"{output.decode(errors='replace')}\n[{ending}]", trusted=False, failed=status != 0)
 
 
-async def _watch(process: asyncio.subprocess.Process, time: float, size: int) -> tuple[bytes, str]:
-    assert process.stdout
-    output, warden = b"", None
-    try:
-        warden = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-IS", "-c", WARDEN, str(process.pid)),
-            env={},
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.DEVNULL,
-            stderr=asyncio.subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        async with asyncio.timeout(time):
-            while chunk := await process.stdout.read(2**16):
-                if len(output) <= size:
-                    output += chunk
-            status = await process.wait()
-        return output[:size], f"{'output cut; ' * (len(output) > size)}exit status {status}"
-    except TimeoutError:
-        return output[:size], f"timed out and was stopped after {time:g} seconds"
-    finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)  # its own group, with whatever it left running
-        if warden:
-            with suppress(ProcessLookupError):
-                warden.kill()
+def _order(scene: Scene, program: str, rest: list[str]) -> Order:
+    briefing, home = scene.moment.briefing, Path(scene.moment.settings.home).absolute()
+    listed, folder, temporary = (
+        briefing.member.tools,
+        work_folder(home, briefing, scene.turn.whose),
+        temporary_folder(home),
+    )
+    reach = reach_of(home, [folder, temporary], listed.paths, listed.commands)
+    environment = {key: os.environ[key] for key in PASSED_ON if key in os.environ} | scene.caller.variables
+    environment |= {"HOME": str(folder), "TMPDIR": str(temporary)}
+    if listed.confined:
+        environment["GIT_CONFIG_NOSYSTEM"] = "1"  # that file may hold credentials, and git stops if it cannot read it
+    argv = [str(Path(program).absolute()), *rest]
+    return Order(argv, environment, str(folder), str(temporary), listed.confined, *reach, listed.network)
 
 
 def _program(arguments: Arguments) -> tuple[str, ...]:

@@ -1,19 +1,28 @@
 """The files of an Anima's working folder. An engine has these tools in place of its program's own."""
 
+import asyncio
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from stat import S_ISREG
+from typing import Annotated, BinaryIO, TypeVar
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
+from anima.adapters.confinement import running
+from anima.adapters.confinement.folders import work_folder
+from anima.adapters.confinement.reach import Reach, reach_of
 from anima.mind.tools.tool import Scene, Tool, ToolResult, from_outside, tool
 from anima.schemas.base import Value
 from anima.schemas.briefing import Briefing
 from anima.schemas.errors import AnimaError
+from anima.schemas.organisation import Paths
+
+T = TypeVar("T")
 
 LARGEST_FILE = 10_000_000
 LISTED = 1000
@@ -44,25 +53,40 @@ class Editing(Value, frozen=True):
 
 class Files:
     async def tools(self, briefing: Briefing) -> Iterable[Tool]:
-        # One folder serves every turn, so it would carry one person's words to another.
-        if briefing.member.private or not (briefing.main.has_engine or briefing.background.has_engine):
+        if not (briefing.main.has_engine or briefing.background.has_engine):
             return []
-        return [list_files, read_file, replace(write_file, repeatable=False), replace(edit_file, repeatable=False)]
+        listed = briefing.member.tools
+        reading = structs.replace(read_file.spec, description=read_file.spec.description + granted(listed.paths))
+        changing = [replace(each, repeatable=False) for each in (write_file, edit_file)]
+        return [
+            replace(each, sealed=listed.confined) for each in (list_files, replace(read_file, spec=reading), *changing)
+        ]
+
+
+def granted(paths: Paths) -> str:
+    """What the model is told of them."""
+    kinds = (("read", paths.read), ("read and write", paths.write))
+    return "".join(f" You may also {verbs} {', '.join(each)}." for verbs, each in kinds if each)
 
 
 @tool
 async def list_files(scene: Scene, arguments: Listing) -> ToolResult:
     """List your working folder, or a folder in it."""
-    with _inside(scene, arguments.path) as path:
-        names = sorted(each.name + "/" * each.is_dir() for each in islice(path.iterdir(), LISTED + 1))
-    return from_outside("\n".join([*names[:LISTED], *["…"] * (len(names) > LISTED)]), trusted=False)
+
+    def listed(path: Path) -> list[str]:
+        with os.scandir(path) as entries:
+            return sorted(each.name + "/" * os.path.isdir(each) for each in islice(entries, LISTED + 1))  # noqa: PTH112
+
+    names = await _at(scene, arguments.path, listed)
+    text = "\n".join([*names[:LISTED], *["…"] * (len(names) > LISTED)])
+    return from_outside(os.fsencode(text).decode(errors="replace"), trusted=False)
 
 
 @tool
 async def read_file(scene: Scene, arguments: Reading) -> ToolResult:
     """Read a text file in your working folder."""
-    with _inside(scene, arguments.path) as path:
-        rest = b"\n".join(_content(path).split(b"\n")[arguments.line - 1 :])
+    content = await _at(scene, arguments.path, _content)
+    rest = b"\n".join(content.split(b"\n")[arguments.line - 1 :])
     shown = rest[: scene.moment.settings.limits.tool_output // 2]
     line = arguments.line + shown.count(b"\n")
     more = f"\n[… cut in line {line} …]" * (len(shown) < len(rest))
@@ -72,39 +96,74 @@ async def read_file(scene: Scene, arguments: Reading) -> ToolResult:
 @tool
 async def write_file(scene: Scene, arguments: Writing) -> ToolResult:
     """Create or replace a text file in your working folder."""
-    with _inside(scene, arguments.path) as path:
+
+    def write(path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(arguments.text.encode())
+        _replace(path, arguments.text.encode())
+
+    await _at(scene, arguments.path, write, changing=True)
     return ToolResult(f"Wrote {arguments.path}.")
 
 
 @tool
 async def edit_file(scene: Scene, arguments: Editing) -> ToolResult:
     """Replace `old`, which must occur exactly once, with `new` in a file in your working folder."""
-    with _inside(scene, arguments.path) as path:
+
+    def edit(path: Path) -> None:
         content, old = _content(path), arguments.old.encode()
         if (times := content.count(old)) != 1:
             raise AnimaError(f"`old` occurs {times} times in {arguments.path}, and must occur once.")
-        path.write_bytes(content.replace(old, arguments.new.encode()))
+        _replace(path, content.replace(old, arguments.new.encode()))
+
+    await _at(scene, arguments.path, edit, changing=True)
     return ToolResult(f"Edited {arguments.path}.")
 
 
-@contextmanager
-def _inside(scene: Scene, name: str) -> Iterator[Path]:
+async def _at(scene: Scene, name: str, work: Callable[[Path], T], changing: bool = False) -> T:
+    """The check gives the model a plain answer. It is the kernel that holds, if a link is swapped in after it."""
+    briefing, home = scene.moment.briefing, Path(scene.moment.settings.home)
+
+    def located() -> tuple[Path, Reach]:
+        folder = work_folder(home, briefing, scene.turn.whose)
+        return Path(os.path.realpath(folder / name)), reach_of(home, [folder], briefing.member.tools.paths)
+
     try:
-        folder = Path(scene.moment.settings.home, "work", scene.moment.briefing.name).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
-        path = Path(os.path.realpath(folder / name))
-        if not path.is_relative_to(folder):
-            raise AnimaError(f"{name} is outside your working folder. Give a path relative to that.")
-        if path.exists() and not (path.is_file() or path.is_dir()):
-            raise AnimaError(f"{name} is neither a file nor a folder.")
-        yield path
+        path, (read, write) = await asyncio.to_thread(located)
+        if not any(map(path.is_relative_to, write)):
+            if not any(map(path.is_relative_to, read)):
+                raise AnimaError(f"{name} is outside your working folder. Give a path relative to that.")
+            if changing:
+                raise AnimaError(f"{name} may be read, and not changed.")
+        if briefing.member.tools.confined:
+            return await running.within(read, write, partial(work, path))
+        return await asyncio.to_thread(work, path)
+    except running.RefusedError as error:
+        raise AnimaError(f"The file tools {error}.") from error
     except (OSError, ValueError) as error:
         raise AnimaError(f"{name}: {getattr(error, 'strerror', None) or error}.") from error
 
 
+@contextmanager
+def _opened(path: Path, flags: int) -> Iterator[BinaryIO]:
+    """Landlock does not guard what has no name on a disk, such as a pipe of this process, reached through /proc."""
+    descriptor = os.open(path, flags | os.O_NONBLOCK | os.O_NOCTTY, 0o666)
+    try:
+        if not (S_ISREG((status := os.fstat(descriptor)).st_mode) and status.st_nlink):
+            raise AnimaError(f"{path.name} is not a file.")
+        with os.fdopen(descriptor, "wb" if flags & os.O_WRONLY else "rb", closefd=False) as file:
+            yield file
+    finally:
+        os.close(descriptor)
+
+
 def _content(path: Path) -> bytes:
-    if path.stat().st_size > LARGEST_FILE:
-        raise AnimaError(f"{path.name} has more than {LARGEST_FILE:,} bytes.")
-    return path.read_bytes()
+    with _opened(path, os.O_RDONLY) as file:
+        if len(content := file.read(LARGEST_FILE + 1)) > LARGEST_FILE:
+            raise AnimaError(f"{path.name} has more than {LARGEST_FILE:,} bytes.")
+    return content
+
+
+def _replace(path: Path, content: bytes) -> None:
+    with _opened(path, os.O_WRONLY | os.O_CREAT) as file:
+        file.truncate()
+        file.write(content)

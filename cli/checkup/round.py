@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import get_args
 
 from anima.adapters.broker.client import Client
@@ -24,13 +25,13 @@ async def make_round(invocation: Invocation, file: Organisation | None) -> list[
     run = home and home.running()
     findings = [*await processes.check(home), *disk.check_home(home)] if home else []
     if home and not (run and run.ready):
-        findings += await _from_here(file)
+        findings += await _from_here(file, invocation.home.path)
     else:
         try:
             client = await asyncio.wait_for(invocation.connect(), SECONDS)
         except (AnimaError, *BROKER_ERRORS) as error:
             findings.append(broker.unreachable(error, own=bool(home)))
-            findings += await _from_here(file)
+            findings += await _from_here(file, invocation.home.path)
         else:
             findings += await _within(SLOW_SECONDS + 3 * SECONDS, "broker", _running(client, file, own=bool(home)))
     missed = set(get_args(Topic)) - {"process", *(finding.check for finding in findings)}
@@ -38,9 +39,9 @@ async def make_round(invocation: Invocation, file: Organisation | None) -> list[
     return sorted(findings, key=lambda finding: get_args(Topic).index(finding.check))
 
 
-async def _from_here(file: Organisation | None) -> list[Finding]:
+async def _from_here(file: Organisation | None, home: Path) -> list[Finding]:
     of_models = await _within(SLOW_SECONDS, "model", models.check_from_here(file))
-    return of_models + await _within(SLOW_SECONDS, "tools", tools.check_from_here(file))
+    return of_models + await _within(SLOW_SECONDS, "tools", tools.check_from_here(file, home))
 
 
 async def _running(client: Client, file: Organisation | None, own: bool) -> list[Finding]:

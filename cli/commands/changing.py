@@ -22,7 +22,8 @@ async def plan(invocation: Invocation, file: File) -> None:
     organisation, client = load_organisation(file), await invocation.client()
     listed = await read_listed(client, organisation)
     planned = await client.ask(ApplyFile(organisation, dry_run=True))
-    _show(invocation, planned, listed.warnings, "Nothing was changed: `anima apply` does that.")
+    remarks = [*listed.warnings, *await tools.check_planned(client, organisation)]
+    _show(invocation, planned, remarks, "Nothing was changed: `anima apply` does that.")
 
 
 @command

@@ -60,6 +60,7 @@ def _forecast(forecast: Forecast) -> Iterator[str]:
         yield from _losses(forecast.animas)
         yield from [f"  the inbox: {counted(forecast.waiting, 'message')}"] * bool(forecast.waiting)
         yield from (f"  lines of {path}" for path in forecast.files)
+        yield from (f"  the work folder {path}" for path in forecast.folders)
         yield ""
         for memory in forecast.memories[:SHOWN]:
             yield f"{memory.anima} {memory.id} {memory.kind:9} {one_line(memory.text, 80)}"

@@ -1,7 +1,7 @@
 """What `anima doctor` asks. Keys and addresses are tried by the actors that use them, which may be far away."""
 
 from anima.schemas.findings import Finding
-from anima.schemas.organisation import McpServer, Model
+from anima.schemas.organisation import McpServer, Model, Tools
 from anima.schemas.requests.base import AnimaRequest, Request
 
 Servers = dict[str, dict[str, McpServer]]  # by the Anima, and then by name
@@ -25,6 +25,12 @@ class TryServers(Request[list[Finding]], frozen=True):
 
     servers: Servers
     notify: bool = False  # whether one that fails raises a notice
+
+
+class TryConfinement(Request[list[Finding]], frozen=True):
+    service = "keeper"
+
+    users: dict[str, Tools]  # the Animas that have commands or file tools
 
 
 class ServerTried(Request[None], frozen=True):

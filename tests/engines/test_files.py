@@ -4,12 +4,13 @@ import os
 
 import pytest
 
+from anima.adapters.confinement import running
 from anima.adapters.tools.files import Files
 from anima.mind.tools.calling import call_tools
 from anima.mind.tools.toolbox import Toolbox
+from support import commands
+from support.commands import ON_ENGINE
 from support.core import ask, briefing, given, moment, thought, tool_call
-
-ON_ENGINE = {"main": {"model": "codex/x", "mode": "C"}}
 
 
 @pytest.fixture
@@ -67,6 +68,39 @@ async def test_an_interrupted_edit_is_not_made_again(use, folder):
     assert (folder / "a").read_text() == "x"
 
 
-async def test_only_an_engine_that_keeps_nobody_apart_has_them():
+async def test_a_link_that_is_swapped_in_after_the_check_leads_nowhere(use, folder, tmp_path, monkeypatch):
+    (tmp_path / "secret").write_text("kept")
+    unnamed, within = os.memfd_create("kept"), running.within
+    os.write(unnamed, b"kept")
+
+    async def raced(*arguments):
+        (folder / "a").symlink_to(target)
+        try:
+            return await within(*arguments)
+        finally:
+            (folder / "a").unlink()
+
+    monkeypatch.setattr(running, "within", raced)
+    for target in (tmp_path / "secret", tmp_path / "new", tmp_path, f"/proc/self/fd/{unnamed}"):  # noqa: B007
+        for tool, more in {"read_file": {}, "list_files": {}, "write_file": {"text": "lost"}}.items():
+            assert (await use(tool, path="a", **more)).startswith("Error: ")
+    assert ((tmp_path / "secret").read_text(), os.pread(unnamed, 9, 0)) == ("kept", b"kept")
+    os.close(unnamed)
+
+
+async def test_granted_paths_are_read_or_written_as_the_file_says(tmp_path):
+    for name in ("reports", "out"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a").write_text("old")
+    tools = {"paths": {"read": [f"{tmp_path}/reports"], "write": [f"{tmp_path}/out"]}}
+    for name in ("reports", "out"):
+        path = {"path": f"{tmp_path}/{name}/a"}
+        assert "\nold\n" in await commands.use(tmp_path / "home", "read_file", path, tools)
+        await commands.use(tmp_path / "home", "write_file", path | {"text": "n"}, tools)
+    assert [(tmp_path / name / "a").read_text() for name in ("reports", "out")] == ["old", "n"]
+
+
+async def test_only_an_engine_has_them_and_they_are_sealed():
     assert not await Files().tools(briefing())
-    assert not await Files().tools(briefing(member={"privacy": "per_person"}, models=ON_ENGINE))
+    offered = await Files().tools(briefing(member={"privacy": "per_person"}, models=ON_ENGINE))
+    assert [each.sealed for each in offered] == [True] * 4

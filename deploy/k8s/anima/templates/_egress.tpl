@@ -61,7 +61,9 @@
 {{- end -}}
 {{- range compact (values $file.animas) -}}
 {{- $tools := .tools | default dict -}}
-{{- if $tools.commands }}{{ $urls = append $urls $provider }}{{ end -}}
+{{- if and $tools.commands (regexMatch `(?i)^(true|yes|on) | (false|no|off)$` (printf "%v %v" $tools.network $tools.confined)) -}}
+{{- $urls = append $urls $provider -}}
+{{- end -}}
 {{- range $tools.mcp }}{{ $urls = append $urls (.url | default $provider) }}{{ end -}}
 {{- end -}}
 {{- range .Values.settings -}}

@@ -1,0 +1,1 @@
+"""Holds commands and file tools to their work folder, with Landlock and seccomp."""
