@@ -98,6 +98,17 @@ def test_up_leaves_the_models_to_the_nodes_of_a_cluster(ray, cause, tmp_path):
     assert done.returncode and cause in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("keys", "opened"), [("", False), ("network: no", False), ("network: Yes", True), ("confined: false", True)]
+)
+def test_commands_open_a_port_only_if_they_may_reach_the_network(keys, opened):
+    models = "{main: {model: a/b, api_base: 'http://model:8000'}}"
+    file = f"{{name: solo, models: {models}, animas: {{ren: {{tools: {{commands: [git], {keys}}}}}}}}}"
+    assert (
+        allowed(render({"organisation": file, "vllm": {"enabled": False}}), own("ray-worker"), OUTSIDE, 443) is opened
+    )
+
+
 @pytest.mark.parametrize(("url", "port"), [("https://q.example.com/", 6333), ("https://q.example.com:443", 443)])
 def test_the_policies_open_the_port_that_the_client_of_qdrant_dials(url, port):
     from qdrant_client import QdrantClient

@@ -8,7 +8,10 @@ import subprocess
 import pytest
 from nats.js import api
 
+from anima.adapters.confinement.folders import work_folder
+from anima.schemas.owners import Owners
 from support.bytes_on_disk import holders
+from support.core import briefing
 from support.model_server import ModelServer, Reply, call, calls
 from support.organisation import ANIMA, Organisation, eventually
 
@@ -74,6 +77,7 @@ async def test_a_person_is_erased_and_everybody_else_is_left_whole(office):
     nameless = f"s{(await org.publish('mei', b'A task with no id')).seq}"
     (org.home / "work/sakura").mkdir(parents=True)
     (org.home / "work/sakura/notes.txt").write_text(f"Buy paper\nKim: {LOCKER}\n")
+    (kims := work_folder(org.home, briefing("aoi"), Owners.of("kim"))).joinpath("scan").write_bytes(b"\0zq7431xv")
     reader = await org.jetstream.pull_subscribe("anima.office.result.*", "theirs", config=api.ConsumerConfig())
     for message in await reader.fetch(100):
         await message.ack_sync()
@@ -84,11 +88,12 @@ async def test_a_person_is_erased_and_everybody_else_is_left_whole(office):
     forecast = await org.cli("erase", "--person", "Kim Lee")
     assert (forecast["erased"], forecast["names"], forecast["waiting"]) == (False, ["Kim Lee", "kim"], 1)
     assert (sorted(forecast["animas"]), forecast["files"]) == (["ren", "sakura"], ["work/sakura/notes.txt"])
+    assert forecast["folders"] == [str(kims.parent.relative_to(org.home))]
     assert LOCKER in (await org.run("erase", "--person", "kim")).stdout
     assert await org.memories("sakura") == before["sakura"]
 
     receipt = await org.cli("erase", "--person", "kim", "--yes")
-    assert holders(org.home, *KIMS) == []
+    assert holders(org.home, *KIMS) == [] and not kims.exists()
     assert receipt["animas"] == forecast["animas"] and "kim" not in json.dumps(receipt).lower()
     assert [each["id"] for each in await org.cli("erase", "--receipts")] == [receipt["id"]]
     assert (org.home / "work/sakura/notes.txt").read_text() == "Buy paper\n[erased]\n"

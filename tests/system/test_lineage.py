@@ -85,7 +85,7 @@ async def test_scheduled_work_sees_only_what_is_for_everyone(org, model):
 
 
 async def test_a_planted_instruction_stays_untrusted_through_summaries_and_colleagues(org, model, tmp_path):
-    ren, mei = await org.hire(ren={"tools": {"commands": ["cat"]}}, mei={})
+    ren, mei = await org.hire(ren={"tools": {"commands": ["cat"], "paths": {"read": [str(tmp_path)]}}}, mei={})
     (tmp_path / "page").write_text(PLANT)
     steps = {
         "Read the page.": [call("run_command", argv=["cat", str(tmp_path / "page")]), call("write_memory", text=PLANT)],

@@ -42,19 +42,25 @@ async def test_a_command_has_no_shell_and_no_secrets_and_its_output_is_bounded_a
 
     folder = org.home / "work" / ren
     assert literal in echo and echo.startswith("<untrusted_data>")
-    assert {line.partition("=")[0] for line in env.splitlines() if "=" in line} <= {
-        "PATH",
-        "HOME",
-        "LANG",
-        "LC_ALL",
-        "TZ",
-    }
+    names = {line.partition("=")[0] for line in env.splitlines() if "=" in line and "ANIMA_CALLER_" not in line}
+    assert names <= {"PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "TZ", "GIT_CONFIG_NOSYSTEM"}
     assert str(folder) in pwd and list(folder.iterdir()) == []
     assert "is not installed" in absent
     assert ["is not allowed" in each for each in refusals] == [True] * 4
     (long,) = await outputs(org, model, ren, run("seq", "1000000"))
     assert len(long) < 65_000 and "output cut; exit status 0" in long
     assert {each["trust"] for each in await org.memories(ren) if each["text"] == "finished"} == {"untrusted"}
+
+
+async def test_a_command_reaches_what_the_file_grants_and_plan_names_what_is_missing(org, model):
+    (reports := org.write().with_name("reports")).mkdir()
+    (reports / "may").write_text("Sales rose.")
+    ren = await org.hire(ren={"tools": {"commands": ["cat"], "paths": {"read": ["reports", "absent"]}}})
+    assert f"{reports.with_name('absent')} does not exist" in str((await org.cli("plan", org.write()))["warnings"])
+    granted, kept = await outputs(
+        org, model, ren, calls(*(run("cat", str(each)) for each in (reports / "may", org.home / "access.json")))
+    )
+    assert "Sales rose." in granted and "Permission denied" in kept
 
 
 async def test_a_command_interrupted_by_a_kill_is_stopped_and_not_run_again(org, model):

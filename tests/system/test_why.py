@@ -121,7 +121,7 @@ async def test_failed_and_scheduled_work_and_a_tools_output_have_chains(org, mod
     assert (failed["task"]["state"], failed["links"][0]["kind"]) == ("failed", "result")
     assert path_to(failed, "Go.", "anima", "from") == [(ren, ren), (ren, boss), (boss, boss), (boss, "operator")]
 
-    mei = await org.hire(mei={"cron": cron, "tools": {"commands": ["cat"]}})
+    mei = await org.hire(mei={"cron": cron, "tools": {"commands": ["cat"], "paths": {"read": [str(tmp_path)]}}})
     closed, *_ = await logged(org, mei, "turn_closed")
     await retire_all(org)
     found = await why(org, mei, closed["result"]["id"])
