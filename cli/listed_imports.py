@@ -3,14 +3,22 @@
 import asyncio
 import logging
 from pathlib import Path
+from secrets import token_hex
 from typing import NamedTuple
 
 from anima.adapters.broker.client import Client
 from anima.adapters.broker.memory import changes, imports
+from anima.adapters.formats.notes import as_memories, identified
 from anima.cli.counting import in_memories
+from anima.mind.sleep.given import given_among, given_mark, source_of
+from anima.mind.sleep.ports import stacks
+from anima.schemas.base import now
 from anima.schemas.errors import AnimaError
+from anima.schemas.events import MemoryRestated
+from anima.schemas.memory import OPERATOR
 from anima.schemas.organisation import Organisation
-from anima.schemas.requests.projector import Seen
+from anima.schemas.requests.projector import Fetch, Seen
+from anima.schemas.requests.sleep import Scan
 
 log = logging.getLogger(__name__)
 
@@ -43,16 +51,45 @@ async def read_listed(client: Client, organisation: Organisation, *, starting: b
 async def import_once(client: Client, organisation: Organisation, anima: str, source: imports.Source) -> list[str]:
     """What it did."""
     # Without this mark, each start would bring back an import that was taken back.
-    if await client.ask(Seen(anima, id=(mark := f"{source.name}listed"))):
-        return []
+    marked = await client.ask(Seen(anima, id=given_mark(source.name)))
+    remarks = [] if marked else [await _import(client, organisation, anima, source)]
+    if count := await _revive_given(client, anima):
+        remarks.append(f"{anima} had let {in_memories(count)} of its `imports` fade, and has them in use again.")
+    return remarks
+
+
+async def _import(client: Client, organisation: Organisation, anima: str, source: imports.Source) -> str:
     log.warning("%s is importing %s from %s.", anima, in_memories(source.size), source.path)
     try:
         tally = await imports.bring(client, organisation, anima, source)
         await changes.until_searchable(client, anima, tally.position, lambda _: None)
-        await changes.change(client, anima, mark, "import")
+        earlier = await _earlier_sources(client, organisation, anima, source) if tally.skipped or tally.shared else ()
+        for name in (*earlier, source.name):
+            await changes.change(client, anima, given_mark(name), "import")
     except AnimaError as error:
         raise AnimaError(
             f"The file is applied, but {anima} has not finished importing {source.path}: {error}"
         ) from error
     counts = f"{tally.added:,} added, {tally.updated:,} updated, {tally.skipped.total():,} skipped"
-    return [f"{anima} imported {source.path}: {counts}."]
+    return f"{anima} imported {source.path}: {counts}."
+
+
+async def _earlier_sources(client: Client, organisation: Organisation, anima: str, source: imports.Source) -> set[str]:
+    """The imports, perhaps by hand, that had brought some of it already."""
+    names = set[str]()
+    for notes in changes.in_parts(identified(source.notes()), imports.NOTES_BYTES):
+        ids = tuple(memory.id for memory in as_memories(notes, organisation, anima, source.name, now()))
+        names.update(map(source_of, await client.ask(Fetch(anima, ids=ids, viewer=OPERATOR))))
+    return {name for name in names - {"", source.name} if not await client.ask(Seen(anima, id=given_mark(name)))}
+
+
+async def _revive_given(client: Client, anima: str) -> int:
+    """What faded before the file listed it, or under release 0.1. What came as forgotten stays so."""
+    ids = set[str]()
+    async for stack in stacks(client, Scan(anima, states=("faded", "forgotten"), bare=True)):
+        ids |= await given_among(client, anima, (each for each in stack if each.state_since and not each.withdrawn))
+    if ids:
+        events = (MemoryRestated(id, "active", "the organisation file gives it") for id in sorted(ids))
+        position = await changes.change_in_parts(client, anima, token_hex(8), "edit", events)
+        await changes.until_searchable(client, anima, position, lambda _: None)
+    return len(ids)

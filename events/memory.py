@@ -11,6 +11,7 @@ DAY = timedelta(days=1)
 
 # These reasons are in stored logs, where they alone tell disuse from a person's will. They never change.
 LONG_FADED = "long faded"  # whatever is forgotten for any other reason is withdrawn
+USED_AGAIN = "used again"
 ORPHANED = "its source was withdrawn"
 RESTORED, GIVEN_AGAIN, IMPORTED_AGAIN = "restored by the operator", "given again", "imported again"
 GIVEN_BACK = (RESTORED, GIVEN_AGAIN, IMPORTED_AGAIN, "the organisation file changed")
@@ -24,6 +25,12 @@ def weight_at(memory: Memory, at: datetime, half_life: timedelta) -> float:
 
 def primed_lately(memory: Memory, at: datetime) -> bool:
     return memory.last_primed is not None and at - memory.last_primed < DAY
+
+
+def is_standing(memory: Memory) -> bool:
+    """Whether it is primed to be followed, and so is in use though no reply cites it."""
+    guiding = memory.kind == "case" or memory.type in ("feedback", "playbook")
+    return guiding or memory.important or memory.about is not None
 
 
 def evolve_memory(memory: Memory, event: MemoryChange, at: datetime, half_life: timedelta) -> Memory:
@@ -56,6 +63,8 @@ def evolve_memory(memory: Memory, event: MemoryChange, at: datetime, half_life: 
 
 def _restate(memory: Memory, event: MemoryRestated, at: datetime) -> Memory:
     if memory.withdrawn and event.reason not in GIVEN_BACK:
+        return memory
+    if event.reason == USED_AGAIN and memory.state == "superseded":  # while the turn that used it was running
         return memory
     withdrawn = event.reason == ORPHANED or (event.state == "forgotten" and event.reason != LONG_FADED)
     state = "forgotten" if withdrawn else event.state

@@ -7,6 +7,7 @@ from anima.schemas.memory import Memory
 Z = 1.96
 PROVEN_USES, PROVEN_BOUND = 10, 0.55
 REVISE_FAILURES, REVISE_CONFIDENCE = 2, 0.6
+FAILURES, LOW_UTILITY = 3, 0.3
 
 
 def wilson(successes: int, trials: int) -> float:
@@ -33,6 +34,12 @@ def is_proven(memory: Memory) -> bool:
 
 def needs_revision(procedure: Memory) -> bool:
     return procedure.failures >= REVISE_FAILURES and procedure.successes < REVISE_CONFIDENCE * outcomes(procedure)
+
+
+def is_failing(memory: Memory) -> bool:
+    """A procedure with such a record fades, however often it is tried."""
+    failed = memory.kind == "procedure" and memory.failures >= FAILURES
+    return failed and memory.successes < LOW_UTILITY * outcomes(memory)
 
 
 def record_of(memory: Memory) -> str:

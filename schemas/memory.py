@@ -14,6 +14,7 @@ from anima.schemas.owners import TEAM, Owners
 
 Kind = Literal["episode", "knowledge", "procedure", "method", "case", "skill", "profile"]
 MemoryState = Literal["active", "faded", "forgotten", "superseded"]
+Standing = MemoryState | Literal["withdrawn"]  # to a search, `forgotten` is only what fell into disuse
 Trust = Literal["trusted", "untrusted"]
 Category = Literal["feelings", "health", "hobbies", "work", "money", "learning"]
 KnowledgeType = Literal["user", "feedback", "project", "reference"]
@@ -91,6 +92,10 @@ class Memory(Value, frozen=True, kw_only=True, omit_defaults=True):
         return self.cause.startswith(IMPORT_PREFIX)
 
     @property
+    def standing(self) -> Standing:
+        return "withdrawn" if self.withdrawn else self.state
+
+    @property
     def whose(self) -> Owners:
         return self.owners or (Owners.of(self.audience) if self.audience else TEAM)
 
@@ -104,6 +109,7 @@ class Shown(Memory, frozen=True, kw_only=True, omit_defaults=False):
 class Hit(Shown, frozen=True, kw_only=True):
     score: float
     similarity: float  # the cosine, which unlike the score can be compared between queries
+    match: float = 0.0  # by meaning, words, person and date, on one scale for all queries; under 0.25 is weak
     explanation: dict[str, float] = field(default_factory=dict)  # the parts that add up to the score
 
 

@@ -37,6 +37,7 @@ class Sweep(Value, frozen=True, kw_only=True):
     merging: bool
     archiving: bool
     sparing_imports: bool = False  # a likeness has nothing else of its person
+    sparing_given: bool = False  # the file lists imports for it
 
 
 class Swept(Value, frozen=True):

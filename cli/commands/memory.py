@@ -12,7 +12,7 @@ from anima.cli.audiences import for_whom
 from anima.cli.commands import bringing
 from anima.cli.invocation import Invocation, Name, Public, Sender, command, one_line
 from anima.schemas.memory import OPERATOR, Hit, Kind, Shown
-from anima.schemas.requests.projector import IN_USE, Detail, Search, Show
+from anima.schemas.requests.projector import RECALLABLE, Detail, Search, Show
 
 memory = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
@@ -62,11 +62,13 @@ async def search(
     query: str,
     limit: Annotated[int, typer.Option(min=1, max=1000, help="How many at most.")] = 10,
     sender: Annotated[str, typer.Option("--from", help="See only what is recalled for this person.")] = OPERATOR,
-    forgotten: Annotated[bool, typer.Option("--forgotten", help="Search forgotten memories too.")] = False,
+    forgotten: Annotated[
+        bool, typer.Option("--forgotten", help="Show withdrawn memories too, and forgotten ones that match weakly.")
+    ] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show how each score came about.")] = False,
 ) -> None:
     """Search, and change nothing."""
-    states = (*IN_USE, "forgotten") if forgotten else IN_USE
+    states = (*RECALLABLE, "withdrawn") if forgotten else ()
     hits = await (await invocation.client()).ask(Search(name, query=query, viewer=sender, limit=limit, states=states))
     invocation.show(hits, _hits(hits, explain, await _zone(invocation)))
 

@@ -11,9 +11,9 @@ from anima.gateway.caller import Caller
 from anima.gateway.refusals import RefusalError
 from anima.schemas.api import Paged
 from anima.schemas.errors import UnknownError
-from anima.schemas.memory import Hit, Kind, Memory, MemoryState, Shown
+from anima.schemas.memory import Hit, Kind, Memory, MemoryState, Shown, Standing
 from anima.schemas.requests.listing import Leaf
-from anima.schemas.requests.projector import IN_USE, Detail, Fetch, Search, Show
+from anima.schemas.requests.projector import Detail, Fetch, Search, Show
 
 api = Operations()
 
@@ -67,12 +67,13 @@ async def search_memories(
     anima: str,
     query: Words,
     kind: tuple[Kind, ...] = (),
-    state: tuple[MemoryState, ...] = IN_USE,
+    state: tuple[MemoryState, ...] = (),
     sender: Label | None = None,
     limit: Limit = 10,
 ) -> Paged[Hit]:
-    """Best first. It changes nothing."""
-    search = Search(anima, query=query, viewer=await caller.viewer(sender), limit=limit, kinds=kind, states=state)
+    """Best first. It changes nothing. With no `state`: what is in use, and what is forgotten and matches well."""
+    states: tuple[Standing, ...] = (*state, "withdrawn") if "forgotten" in state else state
+    search = Search(anima, query=query, viewer=await caller.viewer(sender), limit=limit, kinds=kind, states=states)
     return Paged(await caller.client.ask(search))
 
 

@@ -253,6 +253,8 @@ export default {
   "it describes nobody": "特定の人についての内容ではない",
   "public": "公開",
   "unused": "使われていない",
+  "used again": "再び使われた",
+  "the organisation file gives it": "組織ファイルに載っている",
   "long faded": "長く薄れたまま",
   "a newer truth": "より新しい事実",
   "more was learnt": "さらに学んだ",

@@ -12,7 +12,7 @@ from anima.mind.individual.writer import Writer
 from anima.mind.likeness.replies import reviewed, set_thought
 from anima.mind.ports import Post, Services
 from anima.mind.priming.composition import Composed, DoesNotFitError, compose
-from anima.mind.priming.consequences import followed, weighed
+from anima.mind.priming.consequences import followed, relied_on, weighed
 from anima.mind.priming.derivation import echoed
 from anima.mind.priming.material import fetch_material
 from anima.mind.tools.calling import call_tools
@@ -107,6 +107,7 @@ class Performer:
         in_view = [*composed.in_view, *await self._shown_by_tools(turn)]
         said = answer.said
         lineage, cited = echoed(said, turn.ask, in_view)
+        cited += relied_on(said, lineage, in_view)
         lineage |= Policy.of(self._writer.briefing).guards(memory.whose for memory in in_view)
         primed = () if turn.steps else tuple(memory.id for memory in composed.primed)
         recalled = [] if turn.steps else weighed(turn.ask, material, composed.primed, self._writer.moment())

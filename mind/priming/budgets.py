@@ -23,6 +23,10 @@ _GREETING = re.compile(
     r"|\W*(おはよう|こんにちは|こんばんは|おやすみ|ありがとう|お疲れ様?|おつかれ|你好|안녕하세요)[\u3041-\u3096ー\s.!。、]{0,10}"
 )
 _QUESTION = re.compile(r"^\W*(who|what|when|where|which|why|how)\b|(\?|(です|ます|の)か。?|吗)\s*$")
+_RECALLING = re.compile(
+    r"\b(who|what|when|where|which|why|how|tell me|remind me|remember|recall|look up|find|list|summari[sz]e)\b"
+    r"|教えて|覚えて|思い出|調べて|っけ|どこ|いつ(?!も)|いくら|誰|だれ|どれ|どんな|なぜ|何"
+)
 _REQUEST = re.compile(r"\?|\bplease\b|ください|下さい|お願い|(です|ます)か")
 
 
@@ -48,6 +52,11 @@ def is_question(text: str) -> bool:
 
 def asks_for_something(text: str) -> bool:
     return bool(_REQUEST.search(normalised(text[:4000])))
+
+
+def asks_to_recall(text: str) -> bool:
+    """It errs towards yes: an answer that is lost costs more than a line too many."""
+    return asks_for_something(text) or is_question(text) or bool(_RECALLING.search(normalised(text[:4000])))
 
 
 def kind_of(ask: Ask) -> MessageKind:

@@ -1,11 +1,14 @@
-"""What having been in view does to the weights of the memories."""
+"""What having been in view does to the weights and states of the memories."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from anima.events.memory import primed_lately
+from anima.events.memory import USED_AGAIN, is_standing, primed_lately
+from anima.events.merit import is_failing
 from anima.events.state import Moment
+from anima.mind.recall.relevance import ANSWERING
+from anima.schemas.dialogue import Said
 from anima.schemas.events import MemoriesWeighed, MemoryEvent, MemoryRestated
-from anima.schemas.memory import Memory
+from anima.schemas.memory import Lineage, Memory
 from anima.schemas.requests.projector import Material
 from anima.schemas.work import Ask
 
@@ -16,6 +19,7 @@ def weighed(ask: Ask, material: Material, primed: Sequence[Memory], moment: Mome
     settings = moment.settings.memory
     hits = sorted((*material.knowledge, *material.episodes), key=lambda hit: -hit.score)
     top = hits[:TOP_HITS] if ask.kind != "heartbeat" else []
+    top = [hit for hit in top if hit.state != "forgotten" or hit.match >= ANSWERING]
     fresh = [memory for memory in primed if not primed_lately(memory, moment.now)]
     raised = {memory.id for memory in material.raised}
     changes = [
@@ -23,12 +27,26 @@ def weighed(ask: Ask, material: Material, primed: Sequence[Memory], moment: Mome
         MemoriesWeighed(tuple(hit.id for hit in top if hit.id not in raised), "top hit"),
         MemoriesWeighed(tuple(memory.id for memory in material.raised), "brought up again", settings.raised),
     ]
-    revived = [
+    brought_up = [
         MemoryRestated(memory.id, "active", "brought up again")
         for memory in material.raised
         if memory.state != "active"
     ]
-    return [*(change for change in changes if change.ids), *revived]
+    answers = {hit.id for hit in top if hit.match >= ANSWERING}
+    in_use = (each for each in primed if each.id in answers or (each.state == "faded" and is_standing(each)))
+    sound = (each for each in in_use if each.id not in raised and not is_failing(each))
+    return [*(change for change in changes if change.ids), *brought_up, *revived(sound)]
+
+
+def relied_on(said: Said, lineage: Lineage, in_view: Sequence[Memory]) -> list[MemoryEvent]:
+    """To quote a memory is to use it, as to cite it is."""
+    sources = {memory.id: memory for memory in in_view if memory.id in lineage.sources}
+    quoted = tuple(id for id in sources if id not in said.text)
+    return [*[MemoriesWeighed(quoted, "cited")] * bool(quoted), *revived(sources.values())]
+
+
+def revived(used: Iterable[Memory]) -> list[MemoryRestated]:
+    return [MemoryRestated(each.id, "active", USED_AGAIN) for each in used if each.standing in ("faded", "forgotten")]
 
 
 def followed(material: Material, primed: Sequence[Memory]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from anima.mind.projection.tables import Selection, Session
 from anima.schemas.events import MemoryRestated
 from anima.schemas.memory import Memory
 from anima.schemas.requests.chats import MOST_TURNS
-from anima.schemas.requests.projector import IN_USE
+from anima.schemas.requests.projector import IN_USE, RECALLABLE
 
 
 class Node(NamedTuple):
@@ -61,7 +61,7 @@ def switch(session: Session, ask: Memory) -> list[MemoryRestated]:
     root, changes = tree[ask.follows].root if ask.follows else "", []
     for turn, node in tree.items():
         for episode in filter(None, (node.ask, node.reply)):
-            if turn not in path and node.root == root and episode.state in IN_USE:
+            if turn not in path and node.root == root and episode.standing in RECALLABLE:
                 changes.append(MemoryRestated(episode.id, "superseded", "its chat took another branch", ask.id))
             elif turn in path and episode.state == "superseded" and episode.successor in asks:
                 changes.append(MemoryRestated(episode.id, "active", "its chat came back to it"))

@@ -57,6 +57,11 @@ class Embeddings:
         vector: Vectors = (await asyncio.shield(self.start(text)))[0]
         return vector
 
+    async def chance(self, vector: Vectors) -> float:
+        if "prototypes" in vars(self.categories):
+            return self.categories.chance(vector)
+        return await asyncio.to_thread(self.categories.chance, vector)  # the embedder was away at the warm-up
+
     async def many(self, texts: Sequence[str]) -> Vectors:
         if len(texts) <= FEW:
             return np.array([await self.one(text) for text in texts], np.float32)

@@ -11,15 +11,16 @@ from msgspec.structs import replace
 
 from anima.events import drawers
 from anima.events.tokens import clip, count
-from anima.mind.priming.budgets import asks_for_something, is_question
+from anima.mind.priming.budgets import asks_for_something, asks_to_recall, is_question, kind_of
 from anima.mind.priming.fitting import steady_length
 from anima.mind.projection.guidance import Guidance
 from anima.mind.projection.searching import Searcher
 from anima.mind.projection.tables import Mark, Row, Selection, Session
+from anima.mind.recall.relevance import ASKED_FOR, UNBIDDEN
 from anima.mind.recall.terms import terms
 from anima.schemas.errors import AnimaError, DamagedError
 from anima.schemas.memory import Hit, Kind, Memory
-from anima.schemas.requests.projector import Material, Prime
+from anima.schemas.requests.projector import IN_USE, RECALLABLE, Material, Prime
 from anima.schemas.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -128,8 +129,8 @@ class Gathering:
             return []
         hits = [*self._knowledge[:3], *self._episodes[:3]]
         if "forgotten" in self.mark.has:
-            forgotten = self.searcher.search(self.session, 3, ("episode", *KNOWLEDGE), ("forgotten",))
-            hits += [hit for hit in forgotten if hit.type not in GUIDING and not hit.withdrawn]
+            forgotten = self.searcher.search(self.session, 3, ("episode", *KNOWLEDGE), ("forgotten",), least=0)
+            hits += [hit for hit in forgotten if hit.type not in GUIDING]
         asking, alike = is_question(ask.text), self.settings.memory.raised_similarity
 
         def said_again(hit: Hit) -> bool:
@@ -137,7 +138,7 @@ class Gathering:
             share = len(words & self._words) / len(words) if len(words) > 1 else 0.0
             return share >= 0.8 or (share >= 0.5 and hit.similarity >= alike and not asking)
 
-        return [replace(hit, text="") for hit in hits if said_again(hit)][:3]
+        return [replace(hit, text="") for hit in {hit.id: hit for hit in hits}.values() if said_again(hit)][:3]
 
     @cached_property
     def _thread(self) -> list[Row]:
@@ -193,7 +194,11 @@ class Gathering:
     def _search(self, limit: int, kinds: tuple[Kind, ...], without: frozenset[int] = frozenset()) -> list[Hit]:
         if not self.searcher or self.mark.has.isdisjoint(kinds) or not self.searcher.text:
             return []
-        hits = (_clipped(hit, LINE_TOKENS) for hit in self.searcher.search(self.session, limit, kinds, without=without))
+        ask = self.request.ask
+        states = IN_USE if kind_of(ask) in ("heartbeat", "greeting") else RECALLABLE
+        least = ASKED_FOR if asks_to_recall(ask.text) else UNBIDDEN
+        found = self.searcher.search(self.session, limit, kinds, states, without, least)
+        hits = (_clipped(hit, LINE_TOKENS) for hit in found)
         return [
             replace(hit, explanation={})
             for hit in hits

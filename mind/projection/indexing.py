@@ -7,7 +7,7 @@ from anima.mind.projection.tables import Session
 from anima.mind.recall.categories import Categories
 from anima.mind.recall.embedder import Vectors
 from anima.mind.recall.index import Entry, Index
-from anima.schemas.memory import Category, MemoryState
+from anima.schemas.memory import Category, Standing
 
 RESTATES = 2000
 
@@ -17,7 +17,7 @@ class Backlog(NamedTuple):
 
     serial: int
     entries: list[Entry]
-    states: dict[int, MemoryState]
+    states: dict[int, Standing]
 
     def put(self, index: Index, vectors: Vectors, categories: Categories) -> dict[int, Category]:
         if self.states:
@@ -34,5 +34,5 @@ def read_backlog(session: Session, after: int, puts: int) -> Backlog:
         lines = session.to_index(after, RESTATES)
     lines = list(takewhile(lambda line: line.indexing == indexing, lines))
     if indexing == "restate":
-        return Backlog(lines[-1].serial, [], {line.number: line.memory.state for line in lines})
+        return Backlog(lines[-1].serial, [], {line.number: line.memory.standing for line in lines})
     return Backlog(lines[-1].serial, [Entry(line.number, line.memory, line.previous) for line in lines], {})

@@ -117,7 +117,9 @@ class Projector:
 
             def search(session: Session) -> list[Hit]:
                 without = frozenset(row.number for row in session.by_id(request.without).values())
-                return searcher.search(session, request.limit, request.kinds, request.states, without)
+                if request.states:
+                    return searcher.search(session, request.limit, request.kinds, request.states, without, least=0)
+                return searcher.search(session, request.limit, request.kinds, without=without)
 
             return await projection.read(search, brief=request.limit <= 50)
 
@@ -205,9 +207,10 @@ class Projector:
 
     async def searcher(self, projection: Projection, text: str, clearance: Clearance) -> Searcher:
         person = self.projections.charter.organisation.people.get(clearance.person or "")
-        vector = await self.projections.stores.embeddings.one(text)
+        embeddings = self.projections.stores.embeddings
+        chance = await embeddings.chance(vector := await embeddings.one(text))
         interests = person.interests if person else {}
-        return Searcher(await projection.index(), text, vector, clearance, now(), self._half_life, interests)
+        return Searcher(await projection.index(), text, vector, chance, clearance, now(), self._half_life, interests)
 
 
 async def _position(projection: Projection, request: q.Reading[Any]) -> int:

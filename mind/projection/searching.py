@@ -14,8 +14,9 @@ from anima.mind.projection.tables import Session
 from anima.mind.recall.adjustments import adjustments
 from anima.mind.recall.embedder import Vectors
 from anima.mind.recall.index import Index, Query
-from anima.schemas.memory import Category, Hit, Kind, Memory, MemoryState, Shown
-from anima.schemas.requests.projector import IN_USE
+from anima.mind.recall.relevance import ASKED_FOR
+from anima.schemas.memory import Category, Hit, Kind, Memory, Shown, Standing
+from anima.schemas.requests.projector import RECALLABLE
 
 SPARE = 4  # candidates beyond the limit, which their standing may lift into it
 
@@ -27,6 +28,7 @@ class Searcher:
     index: Index
     text: str
     vector: Vectors
+    chance: float
     clearance: Clearance
     now: datetime
     half_life: timedelta
@@ -37,20 +39,25 @@ class Searcher:
         session: Session,
         limit: int,
         kinds: tuple[Kind, ...] = (),
-        states: tuple[MemoryState, ...] = IN_USE,
+        states: tuple[Standing, ...] = RECALLABLE,
         without: frozenset[int] = frozenset(),
+        least: float = ASKED_FOR,
     ) -> list[Hit]:
-        query = Query(self.text, self.now, limit + SPARE, self.clearance, kinds, states, without)
+        """`least` is the match that a forgotten memory needs."""
+        query = Query(
+            self.text, self.now, limit + SPARE, self.clearance, kinds, states, without, least=least, chance=self.chance
+        )
         found = self.index.search(query, self.vector)
         rows, hits = session.by_number(scored.number for scored in found), []
         for scored in found:
             # The tables may be ahead of the index, and have the last word.
             memory = rows[scored.number].memory if scored.number in rows else None
-            if memory and memory.state in states and self.clearance.admits(memory.whose):
+            if memory and memory.standing in states and self.clearance.admits(memory.whose):
                 fields = _fields(memory, self.now, self.half_life)
                 shares = adjustments(memory, fields["weight"], self.now, self.interests)
                 parts = scored.parts | {name: share * scored.score for name, share in shares.items()}
-                hits.append(Hit(**fields, score=sum(parts.values()), similarity=scored.similarity, explanation=parts))
+                fields |= {"similarity": scored.similarity, "match": scored.match}
+                hits.append(Hit(**fields, score=sum(parts.values()), explanation=parts))
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
     def unranked(self, memory: Memory) -> Hit:

@@ -74,6 +74,10 @@ def card_for(memory: Memory, previous: int, zone: ZoneInfo) -> Card:
     )
 
 
+def questions_in(text: str) -> list[str]:
+    return list(filter(_ASKS.search, _SENTENCE.findall(text))) if _ASKS.search(text) else []
+
+
 def _divide(text: str) -> tuple[str, str]:
     """What a text states, and what it asks."""
     if ("?" not in text and text.isascii()) or not _ASKS.search(text):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from anima.events.privacy import Clearance
 from anima.mind.recall.cards import Card
-from anima.schemas.memory import Kind, MemoryState
+from anima.schemas.memory import Kind, Standing
 from anima.schemas.owners import Owners
 
 Numbers = NDArray[np.intp]
@@ -45,7 +45,7 @@ class Shelf(NamedTuple):
     """Everything that decides whether a query may see a memory."""
 
     kind: Kind
-    state: MemoryState
+    state: Standing
     owners: Owners
 
     @property

@@ -1,4 +1,4 @@
-"""Gives a memory its category from its embedding alone."""
+"""Sets an embedding against everyday sentences: for its category, and for the cosine that mere chance gives it."""
 
 from functools import cached_property
 
@@ -75,9 +75,18 @@ class Categories:
         names = list(_PROTOTYPES)
         return [names[best] for best in np.argmax(vectors @ self._directions.T, axis=1)]
 
+    def chance(self, vector: Vectors) -> float:
+        """The upper quartile of its cosines with them. Embedders differ in it widely, and so do languages."""
+        cosines = np.sort(np.concatenate(self.prototypes) @ vector)
+        return float(cosines[len(cosines) * 3 // 4])
+
+    @cached_property
+    def prototypes(self) -> list[Vectors]:
+        return [self._embedder.embed(texts) for texts in _PROTOTYPES.values()]
+
     @cached_property
     def _directions(self) -> Vectors:
-        centres = np.stack([self._embedder.embed(texts).mean(axis=0) for texts in _PROTOTYPES.values()])
+        centres = np.stack([vectors.mean(axis=0) for vectors in self.prototypes])
         # What all six share, such as the language, says nothing about which one a memory belongs to.
         centres -= centres.mean(axis=0)
         directions: Vectors = centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-9)

@@ -1,14 +1,17 @@
 """What a query gives the ranking to go on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
 from math import log
 from typing import NamedTuple
 
-from anima.mind.recall.cards import day_key, keys, month_key, person_key
+import numpy as np
+
+from anima.mind.recall.cards import day_key, keys, month_key, person_key, questions_in
 from anima.mind.recall.catalogue import Vocabulary
+from anima.mind.recall.pool import Column
 from anima.mind.recall.terms import normalised, terms
 from anima.mind.recall.times import Period, asks_when, periods
 
@@ -18,6 +21,10 @@ _READ = 4_000  # characters from each end of a long query, where people put what
 _MOST_TERMS = 48
 _MOST_PERIODS = 4
 _MOST_PEOPLE = 4
+_MOST_QUESTIONS = 3
+_UNSEEN = 50  # memories that are supposed beyond those there are, so that a word in one of three is still rare
+
+_PARTICLES = re.compile("[\u3041-\u3096]+")
 
 _ASKS_NAME = re.compile(
     r"\b(?:where|who|which|names?|titles?|cit(?:y|ies)|countr(?:y|ies)|states?|places?|books?|movies?|games?)\b"
@@ -37,6 +44,7 @@ class Person(NamedTuple):
 
 class Cues(NamedTuple):
     rarity: dict[int, float]  # the inverse document frequency of each term
+    topics: Column  # a row for each of those terms: its share of the whole query, and of each question in it
     people: list[Person]
     periods: dict[Period, float]  # each with how surely the query is about it
     asks_when: bool
@@ -65,12 +73,17 @@ class Cues(NamedTuple):
 def cues_in(text: str, today: date, viewer: str | None, vocabularies: Sequence[Vocabulary]) -> Cues:
     text = normalised(text if len(text) <= 2 * _READ else f"{text[:_READ]}\n{text[-_READ:]}")
     memories = sum(vocabulary.memories for vocabulary in vocabularies)
-    holding = sorted((sum(v.holding.get(key, 0) for v in vocabularies), key) for key in set(keys(terms(text))))
-    rarest = [(count, key) for count, key in holding if count][:_MOST_TERMS]
+    words = terms(text)
+    holding = {key: sum(v.holding.get(key, 0) for v in vocabularies) for key in set(keys(words))}
+    rarest = sorted((count, key) for key, count in holding.items() if count)[:_MOST_TERMS]
     known = {person: code for vocabulary in vocabularies for person, code in vocabulary.people.items()}
+    people = _people(text, viewer, known)
+    questions = [terms(each) for each in questions_in(text)[-_MOST_QUESTIONS:] if each != text]
+    topics = [_topic(each, people, holding, memories + _UNSEEN) for each in (words, *questions)]
     return Cues(
-        rarity={key: log(1 + (memories - count + 0.5) / (count + 0.5)) for count, key in rarest},
-        people=_people(text, viewer, known),
+        rarity={key: _rarity(count, memories) for count, key in rarest},
+        topics=np.array([[topic.get(key, 0.0) for _, key in rarest] for topic in topics]).T,
+        people=people,
         # "Today" and "next week" are more often part of what is being told than of what is being looked for.
         periods={
             period: 1.0 if period.yearly or period.last < today else 0.4
@@ -79,6 +92,19 @@ def cues_in(text: str, today: date, viewer: str | None, vocabularies: Sequence[V
         asks_when=asks_when(text),
         asks_name=_ASKS_NAME.search(text) is not None,
     )
+
+
+def _rarity(holding: int, memories: int) -> float:
+    return log(1 + (memories - holding + 0.5) / (holding + 0.5))
+
+
+def _topic(words: list[str], people: list[Person], holding: Mapping[int, int], memories: int) -> dict[int, float]:
+    """Each term's share of what is spoken of. A word that no memory has takes its share too."""
+    telling = set(keys(word for word in words if not _PARTICLES.fullmatch(word)))
+    telling = telling.difference(*(person.name for person in people)) or telling
+    weights = {key: _rarity(holding.get(key) or 1, memories) for key in telling}
+    whole = max(sum(weights.values()), _rarity(1, memories))  # one common word is no whole topic
+    return {key: weight / whole for key, weight in weights.items()}
 
 
 def _people(text: str, viewer: str | None, known: dict[str, int]) -> list[Person]:

@@ -12,17 +12,18 @@ import msgspec
 import numpy as np
 
 from anima.events.privacy import Clearance
-from anima.mind.recall import ranking
+from anima.mind.recall import ranking, relevance
 from anima.mind.recall.cards import Card, card_for, sparse_vector
 from anima.mind.recall.catalogue import Catalogue, Numbers, Shelf, labelled
 from anima.mind.recall.cues import Cues, cues_in
 from anima.mind.recall.embedder import Vectors
-from anima.mind.recall.pool import Column, Pool
+from anima.mind.recall.pool import Column, Flags, Pool
 from anima.mind.recall.sight import Sight
 from anima.mind.recall.store import Point, Scope, Scores, VectorStore
-from anima.schemas.memory import Kind, Memory, MemoryState
+from anima.schemas.memory import Kind, Memory, Standing
+from anima.schemas.requests.projector import RECALLABLE
 
-SHAPE = 5  # goes up whenever what is stored for a memory changes
+SHAPE = 6  # goes up whenever what is stored for a memory changes
 
 _CANDIDATES = 60  # from each of the dense and the sparse search
 _NEAR, _FAR = 20, 10  # how many of each bring in the episodes one and two steps away
@@ -41,9 +42,11 @@ class Query:
     limit: int
     clearance: Clearance
     kinds: tuple[Kind, ...] = ()  # none means all
-    states: tuple[MemoryState, ...] = ("active", "faded")
+    states: tuple[Standing, ...] = RECALLABLE
     without: frozenset[int] = frozenset()  # never returned, and no context for others
     also: frozenset[int] = frozenset()  # pass whatever their state
+    least: float = relevance.ASKED_FOR  # the match that a forgotten memory needs; without it, it is only context
+    chance: float = 0.0  # the cosine that the text has with texts on other subjects
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +55,7 @@ class Scored:
     score: float
     parts: dict[str, float]  # they add up to the score
     similarity: float  # the cosine, which unlike the score can be compared between queries
+    match: float
 
 
 class Index:
@@ -85,7 +89,7 @@ class Index:
             for number, shelf, card in filed:
                 self._catalogue.add(number, shelf, card)
 
-    def restate(self, states: Mapping[int, MemoryState], position: int) -> None:
+    def restate(self, states: Mapping[int, Standing], position: int) -> None:
         with self._lock:
             moves: defaultdict[Shelf, list[int]] = defaultdict(list)
             for number, state in states.items():
@@ -105,10 +109,15 @@ class Index:
             today = query.now.astimezone(self._zone).date()
             cues = cues_in(query.text, today, query.clearance.person, self._catalogue.vocabularies(admitted))
             pool = self._gather(cues, vector, query.limit, sight)
-            return _best(pool, ranking.parts(pool, cues), query.limit) if pool.size else []
+            if not pool.size:
+                return []
+            signals = ranking.signals_in(pool, cues)
+            matches = relevance.matches(pool, cues, signals, query.chance)
+            passing = (matches >= query.least) | ~sight.forgotten(pool.numbers)
+            return _best(pool, ranking.parts(pool, signals), matches, passing, query.limit)
 
     def similar(
-        self, number: int, limit: int, kinds: Sequence[Kind], states: Sequence[MemoryState], clearance: Clearance
+        self, number: int, limit: int, kinds: Sequence[Kind], states: Sequence[Standing], clearance: Clearance
     ) -> list[tuple[int, float]]:
         """The nearest by cosine alone."""
         with self._lock:
@@ -134,7 +143,7 @@ class Index:
 
     def _file(self, entry: Entry) -> tuple[int, Shelf, Card]:
         memory, previous = entry.memory, entry.previous
-        return entry.number, Shelf(memory.kind, memory.state, memory.whose), card_for(memory, previous, self._zone)
+        return entry.number, Shelf(memory.kind, memory.standing, memory.whose), card_for(memory, previous, self._zone)
 
     def _gather(self, cues: Cues, vector: Vectors, limit: int, sight: Sight) -> Pool:
         wanted = min(max(_CANDIDATES, limit), len(self._catalogue))
@@ -155,12 +164,13 @@ class Index:
         return [numbers, before, after, rows["previous"][before[:_FAR]], rows["next"][after[:_FAR]]]
 
 
-def _best(pool: Pool, parts: Mapping[str, Column], limit: int) -> list[Scored]:
+def _best(pool: Pool, parts: Mapping[str, Column], matches: Column, passing: Flags, limit: int) -> list[Scored]:
     table = np.column_stack(list(parts.values()))
     scores = table.sum(axis=1)
-    best = np.lexsort((-pool.numbers, -scores))[:limit]  # the newer wins a tie
-    columns = (column[best].tolist() for column in (pool.numbers, scores, table, pool.cosines))
+    ranked = np.lexsort((-pool.numbers, -scores))  # the newer wins a tie
+    best = ranked[passing[ranked]][:limit]
+    columns = (column[best].tolist() for column in (pool.numbers, scores, table, pool.cosines, matches))
     return [
-        Scored(number, score, {name: part for name, part in zip(parts, row, strict=True) if part}, cosine)
-        for number, score, row, cosine in zip(*columns, strict=True)
+        Scored(number, score, {name: part for name, part in zip(parts, row, strict=True) if part}, cosine, match)
+        for number, score, row, cosine, match in zip(*columns, strict=True)
     ]

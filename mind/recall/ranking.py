@@ -1,5 +1,7 @@
 """Scores a pool of memories against a query. Each signal runs from 0 to about 1, and a score is their weighted sum."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from anima.mind.recall.cards import Trait
@@ -25,14 +27,19 @@ _ORDINARY = 50  # the rank at which a cosine is no longer remarkable
 _YEAR = 365.25
 
 
-def parts(pool: Pool, cues: Cues) -> dict[str, Column]:
-    weighted = {name: WEIGHTS[name] * signal for name, signal in signals(pool, cues).items()}
+class Signals(NamedTuple):
+    by_name: dict[str, Column]
+    held: Column  # BM25's weight of each of the query's terms in each memory
+
+
+def parts(pool: Pool, signals: Signals) -> dict[str, Column]:
+    weighted = {name: WEIGHTS[name] * signal for name, signal in signals.by_name.items()}
     return weighted | {"sitting": SITTING * pool.best_in_sitting(np.add.reduce(list(weighted.values())))}
 
 
-def signals(pool: Pool, cues: Cues) -> dict[str, Column]:
+def signals_in(pool: Pool, cues: Cues) -> Signals:
     held, stated = pool.term_weights(list(cues.rarity))
-    return {
+    by_name = {
         **_words(pool, cues, np.where(_mere_names(pool, cues), 0, held), stated),
         **_meaning(pool),
         "person": _person(pool, cues, held),
@@ -41,6 +48,7 @@ def signals(pool: Pool, cues: Cues) -> dict[str, Column]:
         "gives a name": np.where(pool.has(Trait.NAMES), float(cues.asks_name), 0),
         "substance": _substance(pool),
     }
+    return Signals(by_name, held)
 
 
 def _mere_names(pool: Pool, cues: Cues) -> Flags:

@@ -5,8 +5,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from anima.mind.recall.catalogue import Catalogue, Numbers
+from anima.mind.recall.pool import Flags
 from anima.mind.recall.store import Scope
-from anima.schemas.memory import Kind, MemoryState
+from anima.schemas.memory import Kind, Standing
 from anima.schemas.owners import Owners
 
 
@@ -16,7 +17,7 @@ class Sight:
         catalogue: Catalogue,
         admitted: Sequence[Owners],
         kinds: Collection[Kind],
-        states: Collection[MemoryState],
+        states: Collection[Standing],
         also: Collection[int],
         without: Collection[int],
     ) -> None:
@@ -29,9 +30,13 @@ class Sight:
             without=frozenset(number for number in without if 0 < number < len(catalogue.rows)),
         )
         self.is_empty = not shelves and not self.scope.also
+        self._forgotten = [code for shelf, _, code in allowed if shelf.state == "forgotten"]
         self._shelved = catalogue.rows["shelf"]
         self._open = np.zeros(len(catalogue.shelves) + 1, bool)
         self._open[list(shelves.values())] = True
+
+    def forgotten(self, numbers: Numbers) -> Flags:
+        return np.isin(self._shelved[numbers], self._forgotten)
 
     def admit(self, numbers: Numbers) -> Numbers:
         seen = self._open[self._shelved[numbers]]

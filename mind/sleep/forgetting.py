@@ -1,9 +1,12 @@
 """The Forgetter: what fades, which faded memories are alike, and what is forgotten. It calls no model."""
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from anima.events.memory import weight_at
+from anima.events.memory import is_standing, weight_at
+from anima.events.merit import is_failing
+from anima.mind.recall.adjustments import FIRST_WEIGHT
+from anima.mind.sleep.given import given_among
 from anima.mind.sleep.ports import Asking, scanned, stacks
 from anima.schemas.durations import span
 from anima.schemas.memory import Memory, MemoryState
@@ -14,7 +17,6 @@ from anima.schemas.sleep import Sweep, Swept
 MOVES = 200_000  # in one sleep, which keeps its messages within the broker's limit
 COMPARED_AT_ONCE = 250
 PROVEN_SUCCESSES, SETTLED_VERSION = 2, 3
-FAILURES, LOW_UTILITY = 3, 0.3
 
 
 class Rules:
@@ -27,20 +29,29 @@ class Rules:
         self._forget_after = span(sleep.forget_after)
         self._important_for = span(sleep.important_for)
 
-    def next_state(self, memory: Memory) -> MemoryState | None:
+    def next_state(self, memory: Memory, last_turn: datetime | None = None) -> MemoryState | None:
         learnt = max(memory.at, memory.recorded)
         if self.protects(memory):
             return None
-        idle = self._at - max(learnt, memory.last_used or learnt, memory.state_since or learnt)
-        if memory.state != "active":
-            return "forgotten" if memory.state == "faded" and idle >= self._forget_after else None
-        procedure = memory.kind == "procedure"
-        if procedure and memory.failures >= FAILURES and _utility(memory) < LOW_UTILITY:
+        if memory.state == "active" and is_failing(memory):
             return "faded"
-        if idle < (self._fade_procedures_after if procedure else self._fade_after):
+        fade_after = self._fade_procedures_after if memory.kind == "procedure" else self._fade_after
+        patience = fade_after if memory.state == "active" else self._forget_after
+        idle = self._at - max(learnt, memory.last_used or learnt, memory.state_since or learnt)
+        if idle < patience or self._serves(memory, patience, last_turn or self._at):
             return None
+        if memory.state != "active":
+            return "forgotten" if memory.state == "faded" else None
         slight = memory.uses < self._settings.few_uses
         return "faded" if slight or weight_at(memory, self._at, self._half_life) < self._settings.light else None
+
+    def _serves(self, memory: Memory, patience: timedelta, last_turn: datetime) -> bool:
+        """Whether being primed keeps it in use. A few days among the recent episodes do not."""
+        if not memory.last_primed:
+            return False
+        if is_standing(memory):  # time with no turns does not count: the next prompt would have it, as the last did
+            return last_turn - memory.last_primed < patience
+        return self._at - memory.last_primed < patience and weight_at(memory, self._at, self._half_life) >= FIRST_WEIGHT
 
     def protects(self, memory: Memory) -> bool:
         return (
@@ -52,14 +63,8 @@ class Rules:
 
 
 async def sweep(services: Asking, settings: Settings, job: Sweep) -> Swept:
-    rules, fade, forget = Rules(settings, job.at), list[str](), list[str]()
-    scan = Scan(job.anima, states=("active", "faded") if job.archiving else ("active",), bare=True)
-    async for stack in stacks(services, scan):
-        for memory in stack:
-            if not (job.sparing_imports and memory.imported) and (state := rules.next_state(memory)):
-                (fade if state == "faded" else forget).append(memory.id)
-        if len(fade) + len(forget) >= MOVES:
-            break
+    moves = await _moves(services, Rules(settings, job.at), job)
+    fade, forget = ([id for id, state in moves.items() if state == to] for to in ("faded", "forgotten"))
     if not job.merging:
         return Swept(fade, forget, [], [])
     going, scan = set(forget), Scan(job.anima, states=("faded",), chore="reorganise", bare=True)
@@ -68,6 +73,26 @@ async def sweep(services: Asking, settings: Settings, job: Sweep) -> Swept:
     ]
     near = await neighbours(services, job.anima, compared, settings.sleep.alike)
     return Swept(fade, forget, grouped(near, settings.sleep.alike, going), compared)
+
+
+async def _moves(services: Asking, rules: Rules, job: Sweep) -> dict[str, MemoryState]:
+    moves, standing, primed = dict[str, MemoryState](), list[Memory](), list[datetime]()
+    scan = Scan(job.anima, states=("active", "faded") if job.archiving else ("active",), bare=True)
+    async for stack in stacks(services, scan):
+        primed = sorted([*primed, *(memory.last_primed for memory in stack if memory.last_primed)])[-1:]
+        due = [
+            (each, state)
+            for each in stack
+            if not (job.sparing_imports and each.imported) and (state := rules.next_state(each))
+        ]
+        given = await given_among(services, job.anima, (each for each, _ in due)) if job.sparing_given else ()
+        moves |= {each.id: state for each, state in due if each.id not in given}
+        standing += [each for each, _ in due if each.last_primed and is_standing(each)]
+        if len(moves) >= MOVES:
+            break
+    # Only now is it known when the last turn was.
+    serving = {each.id for each in standing if not rules.next_state(each, min(primed[0], job.at))}
+    return {id: state for id, state in moves.items() if id not in serving}
 
 
 async def neighbours(services: Asking, anima: str, ids: Sequence[str], least: float) -> dict[str, list[Neighbour]]:
@@ -87,7 +112,3 @@ def grouped(near: Mapping[str, Sequence[Neighbour]], alike: float, leaving_out: 
             groups.append([id, *group])
             taken.update(groups[-1])
     return groups
-
-
-def _utility(memory: Memory) -> float:
-    return memory.successes / (memory.successes + memory.failures)

@@ -79,6 +79,7 @@ class Notebook:
             text = f"{text} ({meant})"
         old = self._superseded(arguments, sources) if arguments.supersedes else None
         others = [*night.change_set.current(), *await replay.search(night, text, self._owners, 5)]
+        others = [each for each in others if each.state != "forgotten"]  # what is learnt again is in use again
         twins = (each for each in others if self._may_see(each) and plain(each.text) == plain(text))
         # A stranger's copy of a fact does not stand in for a trusted one.
         trust = Lineage.of(*sources).trust
@@ -110,7 +111,7 @@ class Notebook:
     async def read_memory(self, arguments: Reading) -> str:
         """Read one memory."""
         for memory in await self._night.fetch([arguments.id]):
-            if self._may_see(memory) and memory.state != "forgotten":
+            if self._may_see(memory) and not memory.withdrawn:
                 self._in_view[memory.id] = memory
                 return listing([clip(memory.text, READ_TOKENS)], [memory])
         raise AnimaError(f"You have no memory with the id {arguments.id}.")

@@ -7,13 +7,14 @@ from msgspec import Meta
 
 from anima.events.turns import episode_id
 from anima.mind.priming.channels import line_of
+from anima.mind.priming.consequences import revived
 from anima.mind.prompts import untrusted
 from anima.mind.tools.tool import Scene, ToolResult, tool
 from anima.schemas.base import Value
 from anima.schemas.errors import AnimaError
 from anima.schemas.events import MemoriesWeighed, MemoryRecorded
 from anima.schemas.memory import IMPORTANT, Lineage, Memory, links_in
-from anima.schemas.requests.projector import IN_USE, Fetch, Search
+from anima.schemas.requests.projector import RECALLABLE, Fetch, Search
 
 HIT_TOKENS = 200
 PAGE_CHARACTERS = 12_000
@@ -51,7 +52,7 @@ async def search_memory(scene: Scene, arguments: Searching) -> ToolResult:
         scene.position,
         query=arguments.query,
         viewer=scene.turn.ask.viewer,
-        states=(*IN_USE, "forgotten") if arguments.include_forgotten else IN_USE,
+        states=RECALLABLE if arguments.include_forgotten else (),
         without=(episode_id(scene.turn.id, scene.moment, "ask"),),
     )
     return listed(await scene.services.insist(search), scene)
@@ -70,7 +71,7 @@ async def read_memory(scene: Scene, arguments: Reading) -> ToolResult:
     state = f"superseded by {memory.successor}" if memory.successor else memory.state
     heading = f"{memory.kind} from {memory.speaker}, {memory.at.astimezone(scene.moment.briefing.zone).date()}, {state}"
     read = MemoriesWeighed((memory.id,), "read", scene.moment.settings.memory.read)
-    return ToolResult(f"{heading}:\n{text}", () if arguments.offset else (read,), Lineage.of(memory))
+    return ToolResult(f"{heading}:\n{text}", () if arguments.offset else (read, *revived([memory])), Lineage.of(memory))
 
 
 @tool

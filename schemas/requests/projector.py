@@ -7,13 +7,14 @@ from msgspec import Raw
 from anima.schemas.base import Value
 from anima.schemas.commit import Position
 from anima.schemas.dialogue import Usage
-from anima.schemas.memory import HistoryLine, Hit, Kind, Memory, MemoryState, Shown
+from anima.schemas.memory import HistoryLine, Hit, Kind, Memory, MemoryState, Shown, Standing
 from anima.schemas.owners import Viewer
 from anima.schemas.requests.base import AnimaRequest, T
 from anima.schemas.trail import Trail
 from anima.schemas.work import Ask, Result
 
 IN_USE: tuple[MemoryState, ...] = ("active", "faded")
+RECALLABLE: tuple[Standing, ...] = (*IN_USE, "forgotten")
 
 
 class Reading(AnimaRequest[T], frozen=True):
@@ -73,7 +74,7 @@ class Search(Reading[list[Hit]], frozen=True, kw_only=True):
     viewer: Viewer
     limit: int = 10
     kinds: tuple[Kind, ...] = ()
-    states: tuple[MemoryState, ...] = IN_USE
+    states: tuple[Standing, ...] = ()  # none: what is in use, and what is forgotten and matches well
     without: tuple[str, ...] = ()
 
 

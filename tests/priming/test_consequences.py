@@ -4,9 +4,10 @@ from functools import reduce
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from anima.events.memory import evolve_memory, weight_at
-from anima.mind.priming.consequences import weighed
+from anima.events.memory import USED_AGAIN, evolve_memory, weight_at
+from anima.mind.priming.consequences import relied_on, weighed
 from anima.mind.priming.derivation import echoed
 from anima.mind.recall.adjustments import adjustments
 from anima.schemas.dialogue import Said
@@ -110,3 +111,30 @@ def test_a_memory_primed_a_thousand_days_running_does_not_beat_a_better_match():
         for each in (popular, memory("y"))
     )
     assert 1 < lift < 1.06 * sink
+
+
+@pytest.mark.parametrize(
+    ("fields", "match", "revives"),
+    [
+        ({"state": "forgotten"}, 0.4, True),
+        ({"state": "forgotten"}, 0.39, False),
+        ({"state": "faded"}, 0.4, True),
+        ({"state": "faded"}, 0.1, False),
+        ({"state": "faded", "type": "feedback"}, 0.0, True),
+        ({"state": "faded", "kind": "procedure", "failures": 3}, 1.0, False),
+    ],
+)
+def test_being_the_answer_revives_and_so_does_being_followed(fields, match, revives):
+    found = replace(hit("a", id="a", **fields), match=match)
+    events = weighed(ask(), Material(knowledge=(found,)), [found], moment())
+    assert (MemoryRestated("a", "active", USED_AGAIN) in events) == revives
+
+
+def test_what_a_reply_rests_on_is_used_and_revived_unless_it_is_withdrawn_or_replaced():
+    cited, quoted, seen = (memory(text, state="forgotten") for text in ("cited", "quoted", "seen"))
+    out = [memory("withdrawn", state="forgotten", withdrawn=True), memory("replaced", state="superseded")]
+    said = Said(" ".join(each.id for each in (cited, *out)))
+    weighing, *revivals = relied_on(said, Lineage.of(cited, quoted, *out), [cited, quoted, seen, *out])
+    assert weighing == MemoriesWeighed((quoted.id,), "cited")
+    assert revivals == [MemoryRestated(each.id, "active", USED_AGAIN) for each in (cited, quoted)]
+    assert [evolve_memory(each, revivals[0], NOW, HALF_LIFE) for each in out] == out

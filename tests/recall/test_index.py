@@ -102,20 +102,28 @@ def test_what_a_hidden_memory_says_changes_no_score(stores: VectorStores) -> Non
 
 def test_kinds_states_and_exceptions(index: Index) -> None:
     fill(index, memory("tea"), memory("tea"), memory("tea"), memory("tea", kind="knowledge", state="superseded"))
-    index.restate({1: "faded", 2: "forgotten", 99: "faded"}, 7)
+    index.restate({1: "faded", 2: "withdrawn", 99: "faded"}, 7)
     assert index.position == 7
     assert found(index, "tea") == {1, 3}
-    assert found(index, "tea", states=("forgotten",)) == {2}
+    assert found(index, "tea", states=("withdrawn",)) == {2}
     assert found(index, "tea", also=frozenset([2, 4]), without=frozenset([3, 4, 10**9])) == {1, 2}
     assert found(index, "tea", kinds=("knowledge",), also=frozenset([2, 4])) == {4}
     assert found(index, "tea", kinds=("skill",)) == found(index, "tea", limit=0) == set()
 
 
-def test_a_forgotten_memory_is_no_context(index: Index) -> None:
+def test_a_forgotten_memory_is_context_and_a_withdrawn_one_is_not(index: Index) -> None:
     fill(index, memory("What is the password?"), memory("Swordfish"))
     assert "words nearby" in next(hit for hit in search(index, "password") if hit.number == 2).parts
     index.restate({1: "forgotten"}, 3)
-    assert "words nearby" not in search(index, "password")[0].parts
+    ((number, parts),) = [(hit.number, hit.parts) for hit in search(index, "password", least=9)]
+    assert (number, "words nearby" in parts) == (2, True)
+    index.restate({1: "withdrawn"}, 4)
+    assert [(hit.number, "words nearby" in hit.parts) for hit in search(index, "password")] == [(2, False)]
+
+
+def test_a_forgotten_memory_is_found_only_within_the_clearance(index: Index) -> None:
+    fill(index, memory("My locker code is 7741", audience="bo", state="forgotten"))
+    assert [found(index, "locker code", clearance=policy().clearance(each)) for each in ("bo", "cy")] == [{1}, set()]
 
 
 def test_reopening_and_putting_again_change_nothing(stores: VectorStores, index: Index) -> None:

@@ -58,6 +58,13 @@ def memory(text="A fact.", age=0, **fields):
         (900, {"successes": 2}, None),
         (364, {"important": True}, None),
         (365, {"important": True}, "faded"),
+        (900, {"type": "feedback", "last_primed": ago(89)}, None),
+        (900, {"type": "feedback", "last_primed": ago(90)}, "faded"),
+        (900, {"about": "kim", "last_primed": ago(1)}, None),
+        (900, {"important": True, "last_primed": ago(1)}, None),
+        (900, {"type": "feedback", "last_primed": ago(1), "state": "faded", "state_since": ago(90)}, None),
+        (900, {"last_primed": ago(1), "weight": 20, "weighed": ago(1)}, None),
+        (90, {"kind": "episode", "last_primed": ago(87), "weight": 3.6, "weighed": ago(87)}, "faded"),
         (900, {"state": "faded", "state_since": ago(89)}, None),
         (900, {"state": "faded", "state_since": ago(90)}, "forgotten"),
         (900, {"state": "superseded", "state_since": ago(800)}, None),
@@ -65,6 +72,13 @@ def memory(text="A fact.", age=0, **fields):
 )
 def test_what_fades_and_what_is_forgotten(age, fields, state):
     assert Rules(Settings(), NOW).next_state(memory(age=age, **fields)) == state
+
+
+def test_time_with_no_turns_does_not_count_against_what_the_last_prompt_told_it_to_follow():
+    lesson, fact = (memory(age=400, last_primed=ago(300), type=type) for type in ("feedback", "project"))
+    rules = Rules(Settings(), NOW)
+    assert [rules.next_state(lesson, ago(days)) for days in (300, 211, 210)] == [None, None, "faded"]
+    assert rules.next_state(fact, ago(300)) == "faded"
 
 
 def test_no_chain_of_likenesses_makes_one_group():

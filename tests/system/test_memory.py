@@ -37,7 +37,7 @@ async def test_forgetting_is_undone_by_the_operator_and_not_by_saying_it_again(o
     model.script = lambda asked: "ok" if asked.after_tool else call("search_memory", **json.loads(asked.text[5:]))
     for deliberate in (False, True):
         await org.task(ren, "Find " + json.dumps({"query": "key", "include_forgotten": deliberate}))
-        assert ("flowerpot" in model.asked[-1].last) is deliberate
+        assert "flowerpot" not in model.asked[-1].last
 
     model.script = lambda asked: "ok"
     await org.task(ren, "Remember, the spare key is under the blue flowerpot")

@@ -13,7 +13,7 @@ from anima.schemas.base import derive_id
 from anima.schemas.events import MemoryAmended, MemoryEvent, MemoryRecorded, MemoryRestated
 from anima.schemas.memory import OPERATOR, Memory
 from anima.schemas.organisation import Organisation
-from anima.schemas.requests.projector import IN_USE, Fetch
+from anima.schemas.requests.projector import IN_USE, RECALLABLE, Fetch
 
 EDITED = "its file was edited"
 AGAIN = "imported again"
@@ -62,7 +62,7 @@ class Reconciler:
             same = (await self._fetch([memory.id])).get(memory.id)
         current = await self._current(first)
         # What sleep has made of a memory may hold other facts too, so an edit replaces only the file's own wording.
-        replacing = current.state in IN_USE and memory.state in IN_USE and (current is first or current.imported)
+        replacing = current.standing in RECALLABLE and memory.state in IN_USE and (current is first or current.imported)
         replacing &= current.id != (same or memory).id
         if not same:
             events: list[MemoryEvent] = [MemoryRecorded(memory)]

@@ -12,12 +12,9 @@ from anima.mind.projection import chores
 from anima.mind.projection.gate import Gate, recent_queries
 from anima.mind.projection.orphans import orphans
 from anima.mind.projection.projector import Projector
-from anima.mind.projection.searching import Searcher
 from anima.mind.projection.tables import Flag, Selection, Session
 from anima.mind.recall.embedder import Vectors
 from anima.mind.recall.index import Index, Query
-from anima.schemas.base import now
-from anima.schemas.durations import span
 from anima.schemas.events import ChangeApplied, MemoryEvent, MemoryRecorded, MemoryRestated
 from anima.schemas.memory import Memory
 from anima.schemas.requests import sleep as q
@@ -33,6 +30,7 @@ EVERYTHING = 2**31 - 1
 class SleepQuestions:
     def __init__(self, projector: Projector) -> None:
         self._reading = projector.reading
+        self._searcher = projector.searcher
         self._policy = projector.policy
         self._charter = projector.projections.charter
         self._embeddings = projector.projections.stores.embeddings
@@ -93,15 +91,12 @@ class SleepQuestions:
                     for query in recent_queries(
                         session, session.needs(settings.sleep.gate_queries), organisation, request.anima
                     )
-                    if gate.concerns(session, query)
+                    if gate.concerns(query)
                 ]
             )
             for query in queries:
-                text, index = query.asked.memory.text, await projection.searchable(INDEXING_SECONDS)
-                vector = await self._embeddings.one(text)
-                searcher = Searcher(
-                    index, text, vector, policy.clearance(query.viewer), now(), span(settings.memory.half_life), {}
-                )
+                await projection.searchable(INDEXING_SECONDS)
+                searcher = await self._searcher(projection, query.asked.memory.text, policy.clearance(query.viewer))
                 lost = await projection.read(partial(gate.objections, query=query, searcher=searcher))
                 spared = dict.fromkeys(lost, query.asked.memory.id) | spared
         return spared

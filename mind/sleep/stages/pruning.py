@@ -51,10 +51,16 @@ async def merge_duplicates(night: Night) -> None:
 
 async def forget(night: Night) -> None:
     job, moves = night.job, night.change_set.moves
-    likeness = night.briefing.member.persona_of is not None
-    swept = await night.desk.sweep(
-        Sweep(anima=job.anima, at=night.at, merging=job.merging, archiving=job.archiving, sparing_imports=likeness)
+    member = night.briefing.member
+    sweep = Sweep(
+        anima=job.anima,
+        at=night.at,
+        merging=job.merging,
+        archiving=job.archiving,
+        sparing_imports=member.persona_of is not None,
+        sparing_given=bool(member.imports),
     )
+    swept = await night.desk.sweep(sweep)
     successors = {move.successor for move in moves.values()}
     fade, archive = Move("active", "faded", "unused"), Move("faded", "forgotten", LONG_FADED)
     for ids, move in ((swept.fade, fade), (swept.forget, archive)):

@@ -79,6 +79,7 @@ def _is_lesson(lesson: Lesson, exchange: list[Memory]) -> bool:
 async def _learn(night: Night, lesson: Lesson, exchange: list[Memory]) -> None:
     rule, owners = lesson.rule.strip(), exchange[-1].whose
     others = [*night.change_set.current(), *await replay.search(night, rule, owners, 5)]
+    others = [each for each in others if each.state != "forgotten"]
     if not any(
         night.policy.may_inform(each.whose, owners) and each.text.startswith(f"{rule}\nWhy:") for each in others
     ):

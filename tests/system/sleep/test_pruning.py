@@ -71,7 +71,6 @@ async def test_forgetting_takes_one_step_a_sleep_and_spares_the_protected(org, m
     for days, state in ((0, "active"), (89, "active"), (200, "faded"), (289, "faded"), (290.1, "forgotten")):
         await ren.sleep(at=after(days))
         assert list((await ren.states()).values()) == [state, "active", "active"]
-    assert note not in await org.recalled(ren.name, "boiler")
     for state in ("faded", "active"):
         await ren.sleep(kind="undo")
         assert (await ren.states())[note] == state
