@@ -89,6 +89,8 @@ async def main(posting: Posting) -> None:
             q.GetBriefing: briefing,
             GetSettings: public_settings,
             q.Pause: registrar.pause,
+            q.ListToken: registrar.list_token,
+            q.RevokeToken: registrar.revoke_token,
             q.Lease: registrar.lease,
             q.Roll: roster.roll,
             q.Retreat: retreat,

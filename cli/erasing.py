@@ -5,6 +5,7 @@ import logging
 import shutil
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from pathlib import Path
 from secrets import token_hex
 
@@ -18,6 +19,7 @@ from anima.adapters.broker.connection import BROKER_ERRORS, Broker
 from anima.adapters.broker.requests import NatsServices
 from anima.adapters.confinement.folders import folders_of_person
 from anima.adapters.local.traces import clear_traces, quoting_files
+from anima.gateway.tokens import unlisted_ids
 from anima.mind.erasure.redaction import Redactor
 from anima.schemas.erasure import Erasure, Forecast
 from anima.schemas.errors import AnimaError
@@ -33,13 +35,13 @@ COPIES = 3  # one in the broker and one in a temporary file, each a little large
 
 class Erasures:
     def __init__(
-        self, broker: Broker, settings: Settings, standstill: Callable[[], AbstractAsyncContextManager[None]]
+        self, broker: Broker, settings: Settings, key: str, standstill: Callable[[], AbstractAsyncContextManager[None]]
     ) -> None:
         self._broker = broker
         self._settings = settings
         self._home = Path(settings.home)
         self._standstill = standstill
-        self._eraser = Eraser(broker, settings.broker, self._clear)
+        self._eraser = Eraser(broker, settings.broker, self._clear, partial(unlisted_ids, key))
         self._services = NatsServices(broker)
         self._one_at_a_time = asyncio.Lock()
 

@@ -119,7 +119,7 @@ class _Supervisor:
         client = await self._open_broker()
         if self._settings.ray.address:
             await self._outlast_last_run(client)
-        erasures = Erasures(client.broker, self._settings, lambda: self._standstill(client, driver))
+        erasures = Erasures(client.broker, self._settings, self._token, lambda: self._standstill(client, driver))
         await erasures.resume()
         await create_streams(client.broker, self._settings.broker)
         if loss := await self._witness(client):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from time import monotonic
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
@@ -9,7 +10,8 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
-from anima.schemas.api import Cancelled, Chart, Paged, Standing, Ticket, Verdict
+from anima.schemas.api import Cancelled, Chart, NewToken, Paged, Revoked, Standing, Ticket, Verdict
+from anima.schemas.charter_events import ListedToken
 from anima.schemas.errors import AnimaError, UnavailableError, UnknownError
 from anima.schemas.memory import Hit, Kind, MemoryState, Shown
 from anima.schemas.provenance import Provenance
@@ -115,6 +117,24 @@ class Client:
 
     def outcome(self, anima: str, id: str, *, right: bool, note: str = "") -> Detail:
         return self._ask(Detail, ["animas", anima, "outcomes"], {"id": id, "right": right, "note": note})
+
+    def make_token(
+        self,
+        *,
+        person: str | None = None,
+        animas: Sequence[str] = (),
+        read_only: bool = False,
+        expires: datetime | None = None,
+    ) -> NewToken:
+        """It needs the organisation's own token, as does `revoke`."""
+        body = {"person": person, "animas": list(animas), "read_only": read_only, "expires": expires}
+        return self._ask(NewToken, ["tokens"], msgspec.to_builtins(body))
+
+    def tokens(self) -> Iterator[ListedToken]:
+        return self._pages(Paged[ListedToken], ["tokens"])
+
+    def revoke(self, id: str) -> Revoked:
+        return self._ask(Revoked, ["tokens", id, "revoke"], {})
 
     def _pages(self, shape: type[Paged[T]], path: list[str], **query: Any) -> Iterator[T]:
         after: int | None = 0

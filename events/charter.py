@@ -1,6 +1,7 @@
 """The organisation as its log has it: the applied file, who is retired or paused, and the leases of its budget."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import islice
 
 import msgspec
@@ -27,6 +28,8 @@ class Charter(Value, frozen=True):
     all_paused: bool = False  # then `paused` lists the exceptions
     leases: dict[str, e.Share] = field(default_factory=dict)
     once_private: frozenset[str] = frozenset()  # the Animas that release 0.1 left as `per_person`
+    tokens: dict[str, e.ListedToken] = field(default_factory=dict)
+    revoked: frozenset[str] = frozenset()  # ids of tokens
 
     def knows(self, anima: str) -> bool:
         return anima in self.organisation.animas or anima in self.retired
@@ -44,6 +47,9 @@ class Charter(Value, frozen=True):
 
     def is_paused(self, anima: str) -> bool:
         return self.all_paused != (anima in self.paused)
+
+    def tokens_in_force(self, now: datetime) -> list[e.ListedToken]:
+        return [token for token in self.tokens.values() if not (token.expires and token.expires <= now)]
 
 
 def evolve_charter(charter: Charter, event: e.CharterEvent) -> Charter:
@@ -67,6 +73,11 @@ def evolve_charter(charter: Charter, event: e.CharterEvent) -> Charter:
             return replace(charter, paused=charter.paused - {anima} | exception)
         case e.Leased():
             return replace(charter, leases=charter.leases | {event.anima: event.share})
+        case e.TokenListed(token):
+            return replace(charter, tokens=charter.tokens | {token.id: token})
+        case e.TokensRevoked(ids):
+            left = {id: token for id, token in charter.tokens.items() if id not in ids}
+            return replace(charter, tokens=left, revoked=charter.revoked.union(ids))
         case e.PersonErased():
             return charter
 

@@ -15,7 +15,7 @@ from anima.schemas.errors import AnimaError
 ROUTES = (probes, serving, news, pages, completions, mcp, line)
 
 
-def create_app(gateway: Gateway, key: str) -> ASGIApp:
+def create_app(gateway: Gateway) -> ASGIApp:
     async def explain(request: Request, error: Exception) -> Response:
         return respond(request.scope["path"], error)
 
@@ -23,5 +23,5 @@ def create_app(gateway: Gateway, key: str) -> ASGIApp:
     for module in ROUTES:
         app.include_router(module.router(gateway))
     settings = gateway.settings.http
-    guarded = Guards(app, settings, key)
+    guarded = Guards(app, settings, gateway.key, gateway.tokens)
     return CORSMiddleware(guarded, allow_origins=settings.allowed_origins, allow_methods=["*"], allow_headers=["*"])

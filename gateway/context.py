@@ -6,6 +6,7 @@ from anima.adapters.broker.client import Client
 from anima.adapters.broker.log import charter_log
 from anima.adapters.broker.work.board import Board
 from anima.events.charter import Charter
+from anima.gateway.token_list import TokenList
 from anima.mind.charter import CharterView
 from anima.schemas.errors import UnknownError
 from anima.schemas.settings import Settings
@@ -14,12 +15,16 @@ from anima.schemas.settings import Settings
 class Gateway:
     """All that it holds is a cache of the log, so any number of them can serve one organisation."""
 
-    def __init__(self, client: Client, settings: Settings, started: Callable[[], bool] = lambda: True) -> None:
+    def __init__(
+        self, client: Client, settings: Settings, key: str = "", started: Callable[[], bool] = lambda: True
+    ) -> None:
         self.client = client
         self.settings = settings
+        self.key = key  # the organisation's own token
         self.started = started
         self.board = Board(client)
         self._view = CharterView(client.broker.subjects.organisation, charter_log(client.broker))
+        self.tokens = TokenList(client, self._view)
 
     async def charter(self) -> Charter:
         await self._view.refresh()

@@ -15,7 +15,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from anima.gateway.refusals import RefusalError, respond
 from anima.gateway.routes.pages import cookie_name, sign_in_page
-from anima.gateway.tokens import rights_of
+from anima.gateway.token_list import TokenList
+from anima.gateway.tokens import Rights, rights_of
+from anima.schemas.errors import AnimaError
 from anima.schemas.settings import HttpSettings
 
 PROBES = ("/healthz", "/readyz", "/metrics")
@@ -24,30 +26,61 @@ LINGER_SECONDS = 5
 
 
 class Guards:
-    def __init__(self, app: ASGIApp, settings: HttpSettings, key: str) -> None:
+    def __init__(self, app: ASGIApp, settings: HttpSettings, key: str, tokens: TokenList) -> None:
         self._app = app
         self._settings = settings
         self._key = key
+        self._tokens = tokens
         self._full_at: dict[str, float] = {}  # for each token, when its whole burst is available again
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, path = Request(scope, receive), scope["path"]
-        chunks = request.stream()
+        chunks, rights = request.stream(), None
         try:
             if path not in PROBES and not path.startswith(SIGNED):
                 self._check_site(request)
-                self._check_token(request)
+                rights = await self._check_token(request)
             unread: list[Message] = [{"type": "http.request", "body": await self._body(request, chunks)}]
-        except RefusalError as refusal:
-            response = sign_in_page() if (path, refusal.status) == ("/", 401) else respond(path, refusal)
-            return await _refuse(response, chunks, send)
+        except AnimaError as error:
+            response = respond(path, error)
+            return await _refuse(
+                sign_in_page() if (path, response.status_code) == ("/", 401) else response, chunks, send
+            )
         except ClientDisconnect:
             return None
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
+        if rights and not rights.owner:
+            return await self._serve_while_in_force(request.state.token, rights, scope, replay, send)
         return await self._app(scope, replay, send)
+
+    async def _serve_while_in_force(
+        self, token: str, rights: Rights, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        """A stream, or a wait for a result, ends with its token."""
+        last: Message = {}
+
+        async def noted(message: Message) -> None:
+            nonlocal last
+            await send(last := message)
+
+        serving = asyncio.ensure_future(self._app(scope, receive, noted))
+        ended = asyncio.create_task(self._tokens.until_ended(token, rights))
+        try:
+            await asyncio.wait([serving, ended], return_when=asyncio.FIRST_COMPLETED)
+            if serving.done():
+                return serving.result()
+        finally:
+            ended.cancel()
+            serving.cancel()
+        await asyncio.wait([serving])
+        if not last:
+            await respond(scope["path"], _unauthorised())(scope, receive, send)
+        elif last["type"] == "http.response.start" or last.get("more_body"):
+            await send({"type": "http.response.body"})
+        return None
 
     def _check_site(self, request: Request) -> None:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
@@ -67,12 +100,14 @@ class Guards:
             return any(fnmatchcase(name, pattern.lower()) for pattern in patterns)
         return True
 
-    def _check_token(self, request: Request) -> None:
+    async def _check_token(self, request: Request) -> Rights:
         if not (rights := rights_of(self._key, token := _token(request))):
-            message = "The bearer token is missing, wrong or expired."
-            raise RefusalError(401, message, "invalid_api_key", {"WWW-Authenticate": "Bearer"})
+            raise _unauthorised()
         self._check_rate(token)
+        if not (rights.owner or await self._tokens.in_force(token, rights)):
+            raise _unauthorised()
         request.state.rights, request.state.token = rights, token
+        return rights
 
     def _check_rate(self, token: str) -> None:
         rate, time = self._settings.rate, monotonic()
@@ -92,6 +127,11 @@ class Guards:
             if len(body) > limit:
                 raise too_large
         return bytes(body)
+
+
+def _unauthorised() -> RefusalError:
+    message = "The bearer token is missing, wrong, expired or revoked."
+    return RefusalError(401, message, "invalid_api_key", {"WWW-Authenticate": "Bearer"})
 
 
 async def _refuse(response: Response, unread: AsyncIterator[bytes], send: Send) -> None:

@@ -118,7 +118,7 @@ def mcp_server(caller: Caller, anima: str | None) -> Server[Any]:
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         offered = [name for name, tool in TOOLS.items() if not (tool.writes and caller.rights.read_only)]
-        choices = 0 if anima else len((await caller.gateway.charter()).organisation.animas)
+        choices = 0 if anima else len(await caller.animas())
         return types.ListToolsResult(
             tools=[_listed(name, choices) for name in offered if not (anima and name == "list_animas")]
         )
@@ -157,7 +157,7 @@ async def _call(caller: Caller, anima: str | None, name: str, arguments: Json) -
         raise AnimaError(f"This server is for {anima} alone: leave `anima` out.")
     if tool.addressed:
         anima = anima or named or await _only_anima(caller)
-        await caller.gateway.check_known(anima)
+        await caller.check_known(anima)
     try:
         parsed = msgspec.convert(arguments, get_type_hints(tool.run)["arguments"])
     except msgspec.ValidationError as error:
@@ -166,7 +166,7 @@ async def _call(caller: Caller, anima: str | None, name: str, arguments: Json) -
 
 
 async def _only_anima(caller: Caller) -> str:
-    names = list((await caller.gateway.charter()).organisation.animas)
+    names = await caller.animas()
     if len(names) != 1:
         raise AnimaError(f"Name one in `anima`: {', '.join(names[:20])}.")
     return names[0]

@@ -24,7 +24,8 @@ class _Server(uvicorn.Server):
 async def serving(
     listener: socket.socket, client: Client, settings: Settings, token: str, started: Callable[[], bool]
 ) -> AsyncIterator[None]:
-    app = create_app(gateway := Gateway(client, settings, started), token)
+    app = create_app(gateway := Gateway(client, settings, token, started))
+    await gateway.tokens.follow()
     server = _Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none", timeout_graceful_shutdown=1))
     running = asyncio.create_task(server.serve([listener]))
     courier = asyncio.create_task(Courier(client, gateway.charter).run())

@@ -1,12 +1,16 @@
-"""Tokens that allow less than the organisation's own. They are signed with it, so nothing is stored."""
+"""Tokens that allow less than the organisation's own. They are signed with it, and only their ids are stored."""
 
 import hmac
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Iterable
 from datetime import datetime, timedelta
+from secrets import token_urlsafe
 
 import msgspec
+from msgspec.structs import replace
 
-from anima.schemas.base import Value, now
+from anima.schemas.base import Value, digest, now
+from anima.schemas.charter_events import ListedToken
 
 LINK_LASTS = timedelta(days=7)
 
@@ -16,11 +20,37 @@ class Rights(Value, frozen=True, omit_defaults=True):
     person: str | None = None  # the only one whom it speaks and recalls as
     expires: datetime | None = None
     owner: bool = False  # it is the organisation's own
+    animas: tuple[str, ...] = ()  # the only ones that it reaches; none: all
+    nonce: str = ""  # sets it apart from others with the same rights. Release 0.1 wrote none
 
 
 def issue(key: str, rights: Rights) -> str:
+    return signed(key, replace(rights, nonce=token_urlsafe(9)))
+
+
+def signed(key: str, rights: Rights) -> str:
     claims = _encoded(msgspec.json.encode(rights))
     return f"{claims}.{_signature(key, claims)}"
+
+
+def id_of(token: str) -> str:
+    return digest(6, token)
+
+
+def listing_of(token: str, rights: Rights) -> ListedToken:
+    return ListedToken(
+        id=id_of(token),
+        at=now(),
+        person=rights.person,
+        animas=rights.animas,
+        read_only=rights.read_only,
+        expires=rights.expires,
+    )
+
+
+def unlisted_ids(key: str, people: Iterable[str]) -> list[str]:
+    """Of the lasting tokens that release 0.1 may have made for these people, which it kept no list of."""
+    return [id_of(signed(key, Rights(read_only, person))) for person in people for read_only in (False, True)]
 
 
 def rights_of(key: str, token: str) -> Rights | None:

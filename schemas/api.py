@@ -76,6 +76,18 @@ class Verdict(Value, frozen=True):
     by: str
 
 
+class NewToken(Value, frozen=True):
+    """The token is shown this once."""
+
+    id: str
+    token: str
+    expires: datetime | None
+
+
+class Revoked(Value, frozen=True):
+    revoked: str
+
+
 class Rebuilt(Value, frozen=True):
     events: int
     identical: bool

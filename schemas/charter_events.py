@@ -1,7 +1,8 @@
 """Everything that can happen to an organisation. Like an Anima's events, these are the log's format."""
 
-from datetime import date
+from datetime import date, datetime
 
+from anima.schemas.base import Value
 from anima.schemas.erasure import Erasure
 from anima.schemas.events import Fact
 from anima.schemas.organisation import Member, Organisation
@@ -65,4 +66,27 @@ class PersonErased(Fact, frozen=True, tag="person_erased"):
     erasure: Erasure
 
 
-CharterEvent = MembersStaged | FileApplied | Paused | Resumed | Leased | PersonErased
+class ListedToken(Value, frozen=True, kw_only=True):
+    """What an HTTP token allows. The token cannot be told from this."""
+
+    id: str
+    at: datetime  # when it was made, or else first used
+    person: str | None = None
+    animas: tuple[str, ...] = ()  # none: all of them
+    read_only: bool = False
+    expires: datetime | None = None
+
+
+class TokenListed(Fact, frozen=True, tag="token_listed"):
+    """An HTTP token was made, or one that was not yet listed was used."""
+
+    token: ListedToken
+
+
+class TokensRevoked(Fact, frozen=True, tag="tokens_revoked"):
+    """These HTTP tokens were ended for good."""
+
+    ids: tuple[str, ...]
+
+
+CharterEvent = MembersStaged | FileApplied | Paused | Resumed | Leased | PersonErased | TokenListed | TokensRevoked

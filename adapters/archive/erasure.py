@@ -5,7 +5,7 @@ is replaced last: until then, all that must go can be worked out again from it.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from tempfile import TemporaryFile
 
@@ -45,8 +45,15 @@ class Order(Value, frozen=True):
 class Eraser:
     _desk: ObjectStore
 
-    def __init__(self, broker: Broker, settings: BrokerSettings, clear: Callable[[Redactor], None]) -> None:
-        """`clear` removes what is outside the broker."""
+    def __init__(
+        self,
+        broker: Broker,
+        settings: BrokerSettings,
+        clear: Callable[[Redactor], None],
+        unlisted_tokens: Callable[[Iterable[str]], Iterable[str]] = lambda _: (),
+    ) -> None:
+        """`clear` removes what is outside the broker. `unlisted_tokens` gives the ids of those for these names."""
+        self._unlisted_tokens = unlisted_tokens
         self._broker = broker
         self._settings = settings
         self._clear = clear
@@ -79,12 +86,13 @@ class Eraser:
     async def _prepare(self, order: Order) -> None:
         broker = self._broker
         async with self._copy("LOG") as log:
-            redaction = Redaction(broker, await identify(broker, order.person))
+            redaction = Redaction(broker, identity := await identify(broker, order.person))
             await redaction.survey()
             log.write(Section("LOG", 1))
             async for stored in redaction.log():
                 log.write(stored)
-            log.write(redaction.receipt(Erasure(id=order.id, at=now(), animas=redaction.redactor.losses())))
+            erasure = Erasure(id=order.id, at=now(), animas=redaction.redactor.losses())
+            log.write(redaction.receipt(erasure, self._unlisted_tokens(identity.names)))
             await self._redact_others(redaction, order)
             await asyncio.to_thread(self._clear, redaction.redactor)
             await Troubles(broker).discard()

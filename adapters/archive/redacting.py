@@ -1,10 +1,11 @@
 """Reads the streams through a Redactor."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import reduce
 from secrets import token_hex
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -20,10 +21,10 @@ from anima.mind.erasure.derivation import Hindsight
 from anima.mind.erasure.redaction import Redactor
 from anima.mind.ports import Delivery, events_of
 from anima.schemas.base import Value
-from anima.schemas.charter_events import CharterEvent, FileApplied, PersonErased
+from anima.schemas.charter_events import CharterEvent, FileApplied, PersonErased, TokenListed, TokensRevoked
 from anima.schemas.commit import Commit, Position
 from anima.schemas.control import Mail
-from anima.schemas.erasure import Erasure
+from anima.schemas.erasure import ERASED, Erasure
 from anima.schemas.errors import AnimaError
 from anima.schemas.memory import OPERATOR
 from anima.schemas.organisation import Organisation
@@ -57,6 +58,7 @@ class Redaction:
         self._identity = identity
         self._hindsight = Hindsight()
         self._audit = Audit()
+        self._tokens: set[str] = set()  # ids of the person's
         self.redactor = Redactor(identity.names, self._hindsight)
 
     async def survey(self) -> None:
@@ -75,16 +77,20 @@ class Redaction:
             commit, anima = self._audit.check(stored), stored.name
             if not commit or self._audit.problems:
                 raise AnimaError(f"The log is damaged, so it cannot be rewritten. {self._audit.problems[0]}")
-            if anima != ORGANISATION_LOG and (left := self.redactor.commit(anima, commit)) is not commit:
+            left = (
+                self._without_their_tokens(commit) if anima == ORGANISATION_LOG else self.redactor.commit(anima, commit)
+            )
+            if left is not commit:
                 stored = _as_stored(anima, left, stored.headers)
             if self.redactor.has_turns_to_cancel(anima):
                 stored = replace(stored, headers=stored.headers | {OPEN: "true"})  # which has the Keeper wake it
             yield stored
 
-    def receipt(self, erasure: Erasure) -> Stored:
-        """The commit that ends the rewritten log."""
+    def receipt(self, erasure: Erasure, unlisted_tokens: Iterable[str]) -> Stored:
+        """The commit that ends the rewritten log, and the person's tokens."""
+        events = (TokensRevoked(tuple(sorted(self._tokens.union(unlisted_tokens)))), PersonErased(erasure))
         number = self._audit.heads[ORGANISATION_LOG] + 1
-        commit = Commit[CharterEvent](id=token_hex(8), number=number, at=erasure.at, events=(PersonErased(erasure),))
+        commit = Commit[CharterEvent](id=token_hex(8), number=number, at=erasure.at, events=events)
         return _as_stored(ORGANISATION_LOG, commit, {})
 
     async def inbox(self) -> AsyncIterator[tuple[Stored, bool]]:
@@ -105,6 +111,13 @@ class Redaction:
         others = {name.casefold(): name for name in self.redactor.derivation.speakers - self._identity.names}
         close = (found for name in self._identity.names for found in get_close_matches(name.casefold(), others, 3, 0.7))
         return sorted({others[found] for found in close})
+
+    def _without_their_tokens(self, commit: Commit[Any]) -> Commit[Any]:
+        match commit.events:
+            case [TokenListed(token)] if token.person in self._identity.names:
+                self._tokens.add(token.id)
+                return replace(commit, events=(TokenListed(replace(token, person=ERASED)),))
+        return commit
 
     def _submission(self, delivery: Delivery, stored: Stored) -> Stored:
         """Their task still gets a result: as mail that is cancelled on arrival, or as a rejection."""

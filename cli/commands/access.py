@@ -1,12 +1,17 @@
 """Ways in for browsers, programs and coding agents."""
 
 import os
+from contextlib import suppress
 from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
 
 from anima.cli.invocation import Invocation, Name, command, read_time
-from anima.gateway.tokens import Rights, issue, operators_link, sign_in_link
+from anima.gateway import token_list
+from anima.gateway.tokens import Rights, operators_link, sign_in_link
+from anima.schemas.base import now
+from anima.schemas.charter_events import ListedToken
 from anima.schemas.errors import AnimaError
 
 ReadOnly = Annotated[bool, typer.Option("--read-only", help="It can look, and change nothing.")]
@@ -29,13 +34,45 @@ async def token(
     invocation: Invocation,
     read_only: ReadOnly = False,
     person: Person = None,
+    anima: Annotated[list[str] | None, typer.Option(help="It reaches only this Anima. Repeat it for more.")] = None,
     expires: Annotated[str | None, typer.Option(help="A time, or a duration such as 30d. Default: never.")] = None,
 ) -> None:
     """With --json it also prints a link that signs in to the console with it."""
     url, key = _door(invocation)
     until = await read_time(expires, await invocation.client(), ahead=True) if expires else None
-    made = issue(key, Rights(read_only, _checked(person), until))
-    invocation.show({"token": made, "link": sign_in_link(url, made), "expires": until}, made)
+    animas = tuple(dict.fromkeys(anima or ()))
+    if invocation.home.running() and not invocation.remote_url():
+        client = await invocation.client()
+        rights = Rights(read_only, _checked(person), until, animas=animas)
+        made = await token_list.make(client, await client.charter(), key, rights)
+    else:
+        from anima.client import Client
+
+        with Client(url, key) as remote:
+            made = remote.make_token(person=_checked(person), animas=animas, read_only=read_only, expires=until)
+    invocation.show(asdict(made) | {"link": sign_in_link(url, made.token)}, made.token)
+
+
+@command
+async def tokens(
+    invocation: Invocation,
+    revoke: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="End this one at once, on every gateway. The token itself will do too."),
+    ] = None,
+) -> None:
+    """It never shows a token. A link to the console is listed once it has been used."""
+    client = await invocation.client()
+    charter = await client.charter()
+    if revoke is None:
+        listed = charter.tokens_in_force(now())
+        return invocation.show(
+            listed, "\n".join(map(_describe, listed)) or "There are no tokens but the organisation's own."
+        )
+    key = None
+    with suppress(AnimaError):
+        key = _door(invocation)[1]
+    return invocation.show(await token_list.revoke(client, charter, revoke.strip(), key), "Revoked.")
 
 
 @command
@@ -63,6 +100,12 @@ def _door(invocation: Invocation) -> tuple[str, str]:
     if (url := os.environ.get("ANIMA_HTTP_URL")) and (key := os.environ.get("ANIMA_HTTP_TOKEN")):
         return url, key
     raise invocation.not_running()
+
+
+def _describe(token: ListedToken) -> str:
+    facts = [token.person or "an operator", ", ".join(token.animas) or "every Anima", "read-only" * token.read_only]
+    until = f"until {token.expires:%Y-%m-%d %H:%M %Z}" if token.expires else ""
+    return f"{token.id}  {token.at:%Y-%m-%d}  {'; '.join(filter(None, [*facts, until]))}"
 
 
 def _checked(person: str | None) -> str | None:

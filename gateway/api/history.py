@@ -1,6 +1,7 @@
 """What has happened."""
 
 import msgspec
+from msgspec.structs import replace
 
 from anima.adapters.broker.reading import backwards, fetch, sequence_of
 from anima.adapters.broker.why.walk import follow_back
@@ -28,18 +29,19 @@ class StoredCommit(Value, frozen=True):
     commit: msgspec.Raw
 
 
-@api("GET /history")
+@api("GET /history", narrows=True)
 async def list_history(
     caller: Caller, kind: tuple[AskKind, ...] = ("task", "chat", "cron"), after: Cursor = 0, limit: Limit = 30
 ) -> Paged[Work]:
     """Work that no other work caused, newest first. A page may be short or empty, and still have a `next`."""
-    return await stories.recent(caller.client, after, limit, kind)
+    page = await stories.recent(caller.client, after, limit, kind)
+    return replace(page, items=[work for work in page.items if caller.reaches(work.anima)])
 
 
 @api("GET /animas/{anima}/tasks/{id}")
 async def show_story(caller: Caller, anima: str, id: Id) -> Story:
     """A task and all that it caused, in every Anima."""
-    return await stories.Reader(caller.client).story(anima, id)
+    return await stories.Reader(caller.client).story(anima, id, caller.reaches)
 
 
 @api("GET /animas/{anima}/tasks/{id}/recalled", rank="person")
@@ -54,35 +56,40 @@ async def list_recalled(caller: Caller, anima: str, id: Id) -> Paged[Shown]:
 @api("GET /animas/{anima}/why/{id}", rank="person")
 async def show_provenance(caller: Caller, anima: str, id: Id) -> Provenance:
     """The chain from a result or a memory back to who first said it, and from what its turn recalled."""
-    return await follow_back(caller.client, await caller.gateway.charter(), anima, id, await caller.person())
+    charter, person = await caller.gateway.charter(), await caller.person()
+    return await follow_back(caller.client, charter, anima, id, person, caller.reaches)
 
 
-@api("GET /notices")
+@api("GET /notices", narrows=True)
 async def list_notices(caller: Caller, after: Cursor = 0, limit: Limit = 30) -> Paged[Notice]:
     """What humans were asked and told in the last 90 days, newest first."""
     broker, notices, last = caller.client.broker, list[Notice](), None
     async for message in backwards(broker, broker.subjects.stream("NOTICES"), after):
         if len(notices) == limit:
             return Paged(notices, last)
-        notices.append(msgspec.json.decode(message.data, type=Notice))
+        if caller.reaches((notice := msgspec.json.decode(message.data, type=Notice)).anima):
+            notices.append(notice)
         last = sequence_of(message)
     return Paged(notices)
 
 
-@api("GET /log")
+@api("GET /log", narrows=True)
 async def read_log(
     caller: Caller, anima: Label | None = None, after: Cursor = 0, limit: Limit = 100
 ) -> Paged[StoredCommit]:
     """Commits, oldest first. To follow the log, ask again after the last `sequence`."""
-    if anima and anima != ORGANISATION_LOG:
-        await caller.gateway.check_known(anima)
+    if anima == ORGANISATION_LOG:
+        caller.require_all_animas()
+    elif anima:
+        await caller.check_known(anima)
     broker = caller.client.broker
     stream, subject = broker.subjects.stream("LOG"), broker.subjects.of("log", anima or "*")
     messages = await broker.persist(lambda: fetch(broker, stream, subject, after + 1, limit), "read the log")
     entries = [
         StoredCommit(each.subject.rpartition(".")[2], sequence_of(each), msgspec.Raw(each.data)) for each in messages
     ]
-    return Paged(entries, entries[-1].sequence if entries and messages[-1].metadata.num_pending else None)
+    reached = [entry for entry in entries if caller.reaches(entry.anima)]
+    return Paged(reached, entries[-1].sequence if entries and messages[-1].metadata.num_pending else None)
 
 
 async def check_own(caller: Caller, anima: str, id: str) -> None:

@@ -9,13 +9,13 @@ from anima.gateway.api.operation import Operation, without_none
 from anima.schemas.base import Json, Value
 
 REFUSALS = {
-    401: "The token is missing, wrong or expired.",
+    401: "The token is missing, wrong, expired or revoked.",
     403: "The token does not allow it, or the Host or the Origin is not allowed.",
     404: "There is no such Anima, memory or task.",
     409: "The organisation refuses it.",
     413: "It is too large.",
     422: "The request is malformed.",
-    429: "The token has made too many requests.",
+    429: "The token has made too many requests, or its person's share of the inbox is full.",
     503: "A part of the organisation is away. Try again.",
 }
 RANKS = {

@@ -49,6 +49,7 @@ class Operation:
     path: str
     rank: Rank
     writes: bool
+    narrows: bool
     run: Callable[..., Awaitable[Any]]
     parameters: tuple[Parameter, ...]
     answer: Any
@@ -56,13 +57,19 @@ class Operation:
     async def arguments(self, caller: Caller, path: dict[str, str], query: QueryParams, body: bytes) -> dict[str, Any]:
         caller.require(self.rank, writing=self.writes)
         if "anima" in path:
-            await caller.gateway.check_known(path["anima"])
+            await caller.check_known(path["anima"])
+        elif not self.narrows:
+            caller.require_all_animas()
         return {each.name: _read(each, path, query, body) for each in self.parameters}
 
 
 class Operations(list[Operation]):
-    def __call__(self, route: str, *, rank: Rank = "operator", writes: bool | None = None) -> Callable[[F], F]:
-        """A parameter is in the path if the route names it, in the body if it is `body`, and else in the query."""
+    def __call__(
+        self, route: str, *, rank: Rank = "operator", writes: bool | None = None, narrows: bool = False
+    ) -> Callable[[F], F]:
+        """A parameter is in the path if the route names it, in the body if it is `body`, and else in the query.
+
+        With no Anima in its path, it refuses a token that is limited to some, unless it `narrows` itself to those."""
         method, path = route.split()
 
         def register(run: F) -> F:
@@ -78,7 +85,7 @@ class Operations(list[Operation]):
                 for name, parameter in list(inspect.signature(run).parameters.items())[1:]
             )
             changing = method != "GET" if writes is None else writes
-            self.append(Operation(method, f"/api{path}", rank, changing, run, parameters, hints["return"]))
+            self.append(Operation(method, f"/api{path}", rank, changing, narrows, run, parameters, hints["return"]))
             return run
 
         return register

@@ -34,6 +34,8 @@ class Session(Value, frozen=True):
     timezone: str
     person: str
     bound: bool
+    trusted: bool
+    animas: tuple[str, ...]  # that the token is limited to
     read_only: bool
     budget: Budget | None
     trace_url: str | None
@@ -70,7 +72,7 @@ def gist(task: OpenTask) -> OpenTask:
     return replace(task, text=task.text[:GIST])
 
 
-@api("GET /session", rank="person")
+@api("GET /session", rank="person", narrows=True)
 async def show_session(caller: Caller) -> Session:
     """The organisation, and what this token may do in it."""
     organisation = (await caller.gateway.charter()).organisation
@@ -79,27 +81,34 @@ async def show_session(caller: Caller) -> Session:
         timezone=organisation.timezone,
         person=await caller.person(),
         bound=caller.bound,
+        trusted=await caller.trusted(),
+        animas=caller.rights.animas,
         read_only=caller.rights.read_only,
-        budget=None if caller.bound else organisation.budget,
-        trace_url=caller.gateway.settings.http.trace_url,
+        budget=None if caller.bound or caller.rights.animas else organisation.budget,
+        trace_url=None if caller.bound else caller.gateway.settings.http.trace_url,
     )
 
 
-@api("GET /animas", rank="person")
+@api("GET /animas", rank="person", narrows=True)
 async def list_animas(caller: Caller, query: Part = "", after: Cursor = 0, limit: Limit = 100) -> Paged[Colleague]:
     animas = (await caller.gateway.charter()).organisation.animas
     names = [name for name, member in animas.items() if _matches(query, name, member.display_name, member.role)]
-    page = paged(sorted(names, key=lambda name: name != query), after, limit)
+    page = paged(sorted(filter(caller.reaches, names), key=lambda name: name != query), after, limit)
     members = ((name, animas[name]) for name in page.items)
     return Paged([Colleague(name, it.display_name, it.role, bool(it.persona_of)) for name, it in members], page.next)
 
 
-@api("GET /status")
+@api("GET /status", narrows=True)
 async def show_status(
     caller: Caller, under: Label | None = None, query: Part = "", after: Cursor = 0, limit: Limit = 1000
 ) -> Chart:
     """Who is doing what, level by level from the top, or from the Anima in `under`."""
     roll, troubles = await caller.client.ask(Roll()), await Troubles(caller.client.broker).all()
+    roll = [
+        each if caller.reaches(each.supervisor or each.name) else replace(each, supervisor=None)
+        for each in roll
+        if caller.reaches(each.name)
+    ]
     reports, work = defaultdict[str | None, list[Presence]](list), defaultdict[str, list[OpenTask]](list)
     for anima in roll:
         reports[anima.supervisor].append(anima)
@@ -116,24 +125,24 @@ async def show_status(
     return Chart(standings, page.next, len(roll), sum(anima.state == "awake" for anima in roll))
 
 
-@api("GET /usage")
+@api("GET /usage", narrows=True)
 async def show_usage(
     caller: Caller, anima: tuple[Label, ...] = (), since: date | None = None, after: Cursor = 0, limit: Limit = 100
 ) -> Spend:
     """By Anima, model and lane, since the first of the month. A page has `limit` Animas, and its own total."""
     since = since or now().astimezone((await caller.gateway.charter()).organisation.zone).date().replace(day=1)
-    page = paged(sorted(set(anima) or await caller.client.mailroom.writers()), after, limit)
+    page = paged(sorted(filter(caller.reaches, set(anima) or await caller.client.mailroom.writers())), after, limit)
     return replace(await caller.gateway.board.spend(page.items, since), next=page.next)
 
 
-@api("POST /pause")
+@api("POST /pause", narrows=True)
 async def pause(caller: Caller, body: Whom) -> Held:
     """Work waits in the inbox. Turns that are open go on."""
     await caller.client.ask(Pause(await known(caller, body), paused=True))
     return Held(body.anima, paused=True)
 
 
-@api("POST /resume")
+@api("POST /resume", narrows=True)
 async def resume(caller: Caller, body: Whom) -> Held:
     await caller.client.ask(Pause(await known(caller, body), paused=False))
     return Held(body.anima, paused=False)
@@ -151,13 +160,13 @@ async def apply_file(caller: Caller, body: Organisation) -> Plan:
     return await caller.client.ask(ApplyFile(_checked(body)))
 
 
-@api("POST /replay")
+@api("POST /replay", narrows=True)
 async def replay_log(caller: Caller, body: Rebuilding) -> Rebuilt:
     """Rebuilds the projections. With `verify` or `until` it builds aside and compares."""
     return await replaying.replay(caller.client, await known(caller, body), body.verify, body.until)
 
 
-@api("GET /schemas/{message}", rank="person")
+@api("GET /schemas/{message}", rank="person", narrows=True)
 async def show_schema(_: Caller, message: Message) -> dict[str, Any]:
     """The JSON Schema of a NATS message."""
     return message_schema(message)
@@ -165,7 +174,9 @@ async def show_schema(_: Caller, message: Message) -> dict[str, Any]:
 
 async def known(caller: Caller, whom: Whom) -> str | None:
     if whom.anima:
-        await caller.gateway.check_known(whom.anima)
+        await caller.check_known(whom.anima)
+    else:
+        caller.require_all_animas()
     return whom.anima
 
 

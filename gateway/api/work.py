@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -37,6 +38,8 @@ class Sending(Body, frozen=True):
 
 
 class Deciding(Body, frozen=True):
+    """The log names whom the token is bound to, or else the operator. `by` cannot name anybody else."""
+
     by: Label | None = None
 
 
@@ -73,7 +76,7 @@ async def preview_prompt(caller: Caller, anima: str, body: Sending, lane: Litera
     return await preview(caller.client, lane, anima, await submission_of(caller, body))
 
 
-@api("GET /results/{id}", rank="person")
+@api("GET /results/{id}", rank="person", narrows=True)
 async def show_result(caller: Caller, id: Id, wait: Wait = 0) -> Result:
     """Results are kept for seven days."""
     if result := await result_within(caller, caller.task_id(id), wait):
@@ -81,34 +84,45 @@ async def show_result(caller: Caller, id: Id, wait: Wait = 0) -> Result:
     raise UnknownError(f"There is no result with the id {id}: it has not come yet, or never will.")
 
 
-@api("GET /tasks")
+@api("GET /tasks", narrows=True)
 async def list_open_tasks(caller: Caller, after: Cursor = 0, limit: Limit = 100) -> Paged[OpenTask]:
-    return paged(list(map(gist, await caller.gateway.board.tasks())), after, limit)
+    return paged(
+        [gist(task) for task in await caller.gateway.board.tasks() if caller.reaches(task.anima)], after, limit
+    )
 
 
-@api("POST /tasks/{id}/cancel", rank="person")
+@api("POST /tasks/{id}/cancel", rank="person", narrows=True)
 async def cancel_task(caller: Caller, id: Id, body: Deciding) -> Cancelled:
     """Stops it and all that it started. It may be running, waiting, or still in the inbox."""
-    by = await caller.person(body.by)
-    return await steering.cancel(caller.client, caller.gateway.board, caller.task_id(id), by)
+    cancel = partial(steering.cancel, caller.client, caller.gateway.board, by=await caller.decider(body.by))
+    try:
+        return await cancel(caller.task_id(id), oversees=lambda anima, _: caller.reaches(anima))
+    except UnknownError:
+        if not (caller.bound and await caller.trusted()):
+            raise
+    return await cancel(id, oversees=await caller.oversight())
 
 
-@api("POST /retry")
+@api("POST /retry", narrows=True)
 async def retry_failed(caller: Caller, body: Retrying) -> Retried:
     """Failed work keeps its id and loses its deadline, and a new result replaces the old one."""
     return Retried(await steering.retry(caller.client, await known(caller, body), body.since))
 
 
-@api("GET /approvals")
+@api("GET /approvals", rank="person", narrows=True)
 async def list_approvals(caller: Caller, after: Cursor = 0, limit: Limit = 100) -> Paged[Notice]:
-    """What waits for a human, oldest first."""
-    return paged(sorted(await caller.gateway.board.questions(), key=lambda notice: notice.at), after, limit)
+    """What waits for a human, oldest first. A person must be trusted, and gets what they may see."""
+    questions = await caller.gateway.board.questions(await caller.oversight())
+    return paged(sorted(questions, key=lambda notice: notice.at), after, limit)
 
 
-@api("POST /approvals/{id}")
+@api("POST /approvals/{id}", rank="person", narrows=True)
 async def answer_approval(caller: Caller, id: Id, body: Answering) -> Verdict:
-    by = await caller.person(body.by)
-    notice = await steering.answer(caller.client, caller.gateway.board, Answer(id, by, body.granted, body.text))
+    """A person must be trusted. The log names whom the token is bound to, or else the operator."""
+    oversees, by = await caller.oversight(), await caller.decider(body.by)
+    notice = await steering.answer(
+        caller.client, caller.gateway.board, Answer(id, by, body.granted, body.text), oversees
+    )
     return Verdict(id, notice.anima, body.granted, by)
 
 
@@ -130,8 +144,8 @@ async def _send(caller: Caller, tray: str, anima: str, sending: Sending, wait: i
 
 
 async def result_within(caller: Caller, id: str, wait: int) -> Result | None:
-    if not wait:
-        return await caller.client.stored_result(id)
     with suppress(TimeoutError):
-        return await asyncio.wait_for(caller.client.result(id), wait)
+        result = await (asyncio.wait_for(caller.client.result(id), wait) if wait else caller.client.stored_result(id))
+        if result and caller.reaches(result.anima):
+            return result
     return None

@@ -20,13 +20,13 @@ const root = document.documentElement;
 function frame() {
   const [path, search] = location.hash.slice(2).split("?");
   const [named, ...parts] = path.split("/").filter((part) => /^[\w%-]+$/.test(part));
-  const offered = session.bound ? PERSONAL : Object.keys(SCREENS);
+  const offered = session.bound ? [...PERSONAL, ...(session.trusted ? ["approvals"] : [])] : Object.keys(SCREENS);
   const current = [...offered, "why"].includes(named) ? named : offered[0]; // why has no tab: other screens lead to it
   const labels = {
     organisation: t("Organisation"), chat: t("Chat"), tasks: t("Tasks"),
     approvals: t("Approvals"), memory: t("Memory"), journal: t("Journal"), why: t("Why?"),
   };
-  const asking = session.bound ? 0 : (waiting().data?.items.length ?? 0);
+  const asking = session.trusted ? (waiting().data?.items.length ?? 0) : 0;
   document.title = `${asking ? `(${asking}) ` : ""}${labels[current]} · ${session.organisation}`;
   const tab = (name) =>
     h(

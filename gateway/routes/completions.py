@@ -24,10 +24,11 @@ from anima.schemas.work import Draft, Result
 def router(gateway: Gateway) -> APIRouter:
     async def models(request: Request) -> Response:
         organisation = (await gateway.charter()).organisation
+        animas = await Caller(gateway, request.state.rights).animas()
         model = {"object": "model", "created": 0, "owned_by": organisation.name}
         if (name := request.path_params.get("name")) is None:
-            return json_response({"object": "list", "data": [{"id": name} | model for name in organisation.animas]})
-        if name not in organisation.animas:
+            return json_response({"object": "list", "data": [{"id": name} | model for name in animas]})
+        if name not in animas:
             raise RefusalError(404, f"{organisation.name} has no Anima called {name}.", "model_not_found")
         return json_response({"id": name} | model)
 
@@ -36,7 +37,7 @@ def router(gateway: Gateway) -> APIRouter:
         caller.require("person", writing=True)
         asking: Asking = decoded(await request.body(), Asking, 400)
         try:
-            await gateway.check_known(asking.model)
+            await caller.check_known(asking.model)
         except UnknownError as error:
             raise RefusalError(404, str(error), "model_not_found") from error
         submission = await submission_for(caller, asking, request.headers)

@@ -15,14 +15,15 @@ class _Endpoint:
         self._gateway = gateway
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        caller = Caller(self._gateway, scope["state"]["rights"])
         if anima := scope["path_params"].get("anima"):
-            await self._gateway.check_known(anima)
+            await caller.check_known(anima)
         await asyncio.to_thread(import_module, "anima.gateway.mcp_server")  # it takes a second, and few use it
         from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
         from anima.gateway.mcp_server import mcp_server
 
-        server = mcp_server(Caller(self._gateway, scope["state"]["rights"]), anima)
+        server = mcp_server(caller, anima)
         sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         async with sessions.run():
             await sessions.handle_request(scope, receive, send)

@@ -12,12 +12,12 @@ from anima.mind.keeper.skills import skill_changes
 from anima.mind.ports import Post, Services
 from anima.schemas.base import now
 from anima.schemas.briefing import Briefing, ResolvedModel
-from anima.schemas.charter_events import CharterEvent, Leased, Paused, Resumed
+from anima.schemas.charter_events import CharterEvent, Leased, Paused, Resumed, TokenListed, TokensRevoked
 from anima.schemas.commit import Agenda, Commit
 from anima.schemas.errors import AnimaError, UnavailableError
 from anima.schemas.organisation import Model, Organisation
 from anima.schemas.requests.inference import Describe
-from anima.schemas.requests.keeper import ApplyFile, GiveBack, Grant, Lease, Pause, Plan, Update
+from anima.schemas.requests.keeper import ApplyFile, GiveBack, Grant, Lease, ListToken, Pause, Plan, RevokeToken, Update
 
 
 class Registrar:
@@ -69,6 +69,16 @@ class Registrar:
         async with self._writing:
             await self._commit((Paused if request.paused else Resumed)(request.anima))
         await self._tell_those_awake()
+
+    async def list_token(self, request: ListToken) -> None:
+        async with self._writing:
+            if (id := request.token.id) not in self.view.charter.tokens and id not in self.view.charter.revoked:
+                await self._commit(TokenListed(request.token))
+
+    async def revoke_token(self, request: RevokeToken) -> None:
+        async with self._writing:
+            if request.id not in self.view.charter.revoked:
+                await self._commit(TokensRevoked((request.id,)))
 
     async def lease(self, request: Lease) -> Grant:
         async with self._writing:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from anima.schemas.base import Value
 from anima.schemas.briefing import Briefing
-from anima.schemas.charter_events import Share
+from anima.schemas.charter_events import ListedToken, Share
 from anima.schemas.organisation import Organisation
 from anima.schemas.requests.base import AnimaRequest, Request, T
 
@@ -37,6 +37,14 @@ class Applied(KeeperRequest[None], frozen=True):
 class Pause(KeeperRequest[None], frozen=True):
     anima: str | None
     paused: bool
+
+
+class ListToken(KeeperRequest[None], frozen=True):
+    token: ListedToken
+
+
+class RevokeToken(KeeperRequest[None], frozen=True):
+    id: str
 
 
 class Presence(Value, frozen=True, kw_only=True):

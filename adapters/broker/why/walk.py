@@ -1,7 +1,7 @@
 """Follows a result or a memory back to who first said it, nearest first and within bounds."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -48,19 +48,30 @@ class Candidate(NamedTuple):
     id: str
 
 
-async def follow_back(client: Client, charter: Charter, anima: str, id: str, viewer: str = OPERATOR) -> Provenance:
-    """A viewer other than the operator sees only their own tasks and memories."""
+async def follow_back(
+    client: Client,
+    charter: Charter,
+    anima: str,
+    id: str,
+    viewer: str = OPERATOR,
+    reaches: Callable[[str], bool] = lambda _: True,
+) -> Provenance:
+    """A viewer other than the operator sees only their own tasks and memories. No Anima is seen that is not reached."""
     charter.member(anima)
     return await _Walk(
         client,
         Records(client, charter),
         viewer,
         charter.policy(anima).clearance(viewer if viewer == OPERATOR else Own(viewer)),
+        reaches,
     ).back_from(anima, id)
 
 
 class _Walk:
-    def __init__(self, client: Client, records: Records, viewer: str, clearance: Clearance) -> None:
+    def __init__(
+        self, client: Client, records: Records, viewer: str, clearance: Clearance, reaches: Callable[[str], bool]
+    ) -> None:
+        self._reaches = reaches
         self._admits = clearance.admits
         self._client = client
         self._records = records
@@ -176,10 +187,11 @@ class _Walk:
 
     async def _visible(self, anima: str, id: str) -> Ancestor | None:
         found = (await self._records.memories(anima, [id])).get(id)
-        return found if found and self._admits(found.memory.whose) else None
+        return found if found and self._reaches(anima) and self._admits(found.memory.whose) else None
 
     async def _unknown(self, anima: str, id: str) -> str:
         result = await self._client.stored_result(id) if self._viewer == OPERATOR and ID.fullmatch(id) else None
+        result = result if result and self._reaches(result.anima) else None
         if result and result.anima != anima:
             return f"The task {id} went to {result.anima}, not to {anima}."
         if result and result.error:

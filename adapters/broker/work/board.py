@@ -1,18 +1,25 @@
 """What every Anima is doing and has spent. It wakes nobody, and reads again only those whose log has grown."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 
 from anima.adapters.broker.client import Client
 from anima.events.state import Turn
 from anima.schemas.api import OpenTask, Spend
 from anima.schemas.dialogue import Usage
+from anima.schemas.owners import Owners
 from anima.schemas.requests.projector import UsageLine, UsageSince
 from anima.schemas.subjects import ORGANISATION_LOG
 from anima.schemas.work import Notice
 
 AT_ONCE = 32
+
+Oversight = Callable[[str, Owners], bool]  # whether somebody has a say in an Anima's work for these owners
+
+
+def everywhere(_anima: str, _whose: Owners) -> bool:
+    return True
 
 
 class Board:
@@ -41,8 +48,8 @@ class Board:
                 found.setdefault((task.anima, task.id), task)
         return list(found.values())
 
-    async def questions(self) -> list[Notice]:
-        return [turn.question for _, turn in await self.turns() if turn.question]
+    async def questions(self, oversees: Oversight = everywhere) -> list[Notice]:
+        return [turn.question for anima, turn in await self.turns() if turn.question and oversees(anima, turn.whose)]
 
     async def spend(self, animas: Sequence[str], since: date) -> Spend:
         commits, lines = await self._commits(), []

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from anima.adapters.broker.client import Client
-from anima.adapters.broker.work.board import Board
+from anima.adapters.broker.work.board import Board, Oversight, everywhere
 from anima.events import submissions
 from anima.mind.ports import Delivery
 from anima.schemas.api import Cancelled
@@ -27,9 +27,9 @@ class Found(NamedTuple):
     delivery: Delivery | None = None  # if it is still in the inbox
 
 
-async def answer(client: Client, board: Board, given: Answer) -> Notice:
+async def answer(client: Client, board: Board, given: Answer, oversees: Oversight = everywhere) -> Notice:
     """Returns what was answered."""
-    notice = next((notice for notice in await board.questions() if notice.id == given.notice), None)
+    notice = next((notice for notice in await board.questions(oversees) if notice.id == given.notice), None)
     if notice is None:
         raise UnknownError(f"Nothing waits for a human under the id {given.notice}: `anima approve` lists what does.")
     if len(given.text.encode()) > MAX_TEXT_BYTES:
@@ -38,16 +38,18 @@ async def answer(client: Client, board: Board, given: Answer) -> Notice:
     return notice
 
 
-async def cancel(client: Client, board: Board, id: str, by: str) -> Cancelled:
+async def cancel(client: Client, board: Board, id: str, by: str, oversees: Oversight = everywhere) -> Cancelled:
     # It may move from the inbox into the log between the two looks.
-    found = await _among_open(board, id) or await _in_inbox(client, id) or await _among_open(board, id)
-    if not found:
-        if talking := await _end_conversations(client, board, id, by):
+    found = (
+        await _among_open(board, id, oversees) or await _in_inbox(client, id) or await _among_open(board, id, oversees)
+    )
+    if not (found and oversees(found.anima, found.ask.whose)):
+        if not found and (talking := await _end_conversations(client, board, id, by, oversees)):
             return Cancelled(id, talking[0], "cancelled")
         raise UnknownError(f"No open task has the id {id}: it has ended, or never was.")
     anima = found.anima
     receipt = await _cancel(client, found, by)
-    await _end_conversations(client, board, id, by)
+    await _end_conversations(client, board, id, by, everywhere)
     seen = await client.ask(Seen(anima, receipt.position, id=id))
     return Cancelled(id, anima, seen.result.status if seen and seen.result else "cancelled")
 
@@ -79,8 +81,8 @@ async def _cancel(client: Client, found: Found, by: str) -> Receipt:
     return receipt
 
 
-async def _among_open(board: Board, id: str) -> Found | None:
-    turns = await board.turns()
+async def _among_open(board: Board, id: str, oversees: Oversight) -> Found | None:
+    turns = [(anima, turn) for anima, turn in await board.turns() if oversees(anima, turn.whose)]
     if found := next((Found(anima, turn.ask) for anima, turn in turns if turn.id == id), None):
         return found
     for _, turn in turns:
@@ -89,7 +91,7 @@ async def _among_open(board: Board, id: str) -> Found | None:
     return None
 
 
-async def _end_conversations(client: Client, board: Board, root: str, by: str) -> list[str]:
+async def _end_conversations(client: Client, board: Board, root: str, by: str, oversees: Oversight) -> list[str]:
     """Messages outlive the turns that sent them, so no open turn leads to them. Returns whose were cancelled."""
     ended: dict[str, str] = {}
     while True:
@@ -99,6 +101,7 @@ async def _end_conversations(client: Client, board: Board, root: str, by: str) -
             each.ask.id: each
             for each in work
             if each.ask.kind == "message" and each.ask.origin.root == root and each.ask.id not in ended
+            if oversees(each.anima, each.ask.whose)
         }
         if not left:
             return list(ended.values())

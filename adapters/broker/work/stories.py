@@ -1,6 +1,6 @@
 """What has happened to tasks, read back from the log. Every read is bounded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -69,7 +69,8 @@ class Reader:
             raise UnknownError(f"{anima} has begun no task with the id {id}.")
         return told
 
-    async def story(self, anima: str, id: str) -> Story:
+    async def story(self, anima: str, id: str, reaches: Callable[[str], bool] = lambda _: True) -> Story:
+        """Of an Anima that the reader does not reach, it has only what was sent to it."""
         first = await self.first_turn(anima, id)
         opened = first[0].event
         assert isinstance(opened, e.TurnOpened)
@@ -87,7 +88,7 @@ class Reader:
                         after=getattr(event, "after", ()),
                         state=reports.get(event.ask.id, "cancelled" if called_off else "queued"),
                     )
-                    turns.append((caused, await self._turn(event.to, event.ask.id)))
+                    turns.append((caused, await self._turn(event.to, event.ask.id) if reaches(event.to) else []))
         exchanges.sort(key=lambda each: each[0])
         whole = not self.exhausted and len(turns) < STORY_TURNS
         return Story(opened.ask.origin.trace, tasks, [said for _, said in exchanges], whole)
