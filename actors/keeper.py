@@ -11,10 +11,14 @@ from anima.actors.trials import examine_confinement, try_beside_animas
 from anima.actors.vitals import watch_vitals
 from anima.actors.watch import Watch
 from anima.actors.wiring import Posting, wired
-from anima.adapters.broker.log import charter_log
+from anima.adapters.broker.log import anima_log, charter_log
 from anima.adapters.broker.mail import JetStreamMailroom
+from anima.events.state import State
 from anima.events.submissions import Published
 from anima.mind.charter import CharterView
+from anima.mind.individual.writer import load
+from anima.mind.keeper.budget_shares import BudgetShares
+from anima.mind.keeper.inbox_watch import InboxWatch
 from anima.mind.keeper.registrar import Registrar
 from anima.mind.keeper.roster import Roster
 from anima.mind.keeper.tool_servers import ToolServers
@@ -33,6 +37,7 @@ async def main(posting: Posting) -> None:
         view = CharterView(posting.organisation, charter_log(broker))
         await view.refresh()
         cradle = Cradle(settings.ray, Watch(broker))
+        inbox = InboxWatch(view, JetStreamMailroom(broker), wiring.post, settings.broker)
         roster = Roster(
             view,
             JetStreamMailroom(broker),
@@ -40,12 +45,16 @@ async def main(posting: Posting) -> None:
             services,
             lambda anima: cradle.host(replace(posting, kind="anima", name=anima)),
             settings.actors.awake,
+            inbox,
         )
         registrar = Registrar(view, services, wiring.post, lambda: roster.awake)
         tool_servers = ToolServers(wiring.post, partial(try_beside_animas, settings.ray))
         applied, draining = asyncio.Event(), asyncio.Lock()
         if not posting.first:
             applied.set()
+
+        async def state_of(anima: str) -> State:
+            return (await load(anima, anima_log(broker, anima), services))[0]
 
         async def await_file(_: q.Applied | None = None) -> None:
             await applied.wait()
@@ -92,6 +101,8 @@ async def main(posting: Posting) -> None:
             q.ListToken: registrar.list_token,
             q.RevokeToken: registrar.revoke_token,
             q.Lease: registrar.lease,
+            q.Draw: BudgetShares(view, state_of).draw,
+            q.CheckRoom: inbox.check_room,
             q.Roll: roster.roll,
             q.Retreat: retreat,
             q.Drained: drained,

@@ -31,7 +31,7 @@ COMMANDS = {
     "status": ("watching", "Show who is doing what."),
     "doctor": ("doctor", "Check the broker, models, tools, disk, projections and sleep, and say what to do."),
     "tasks": ("watching", "Show the open tasks as a tree."),
-    "usage": ("watching", "Show the spend by Anima, model and lane."),
+    "usage": ("watching", "Show the spend by Anima, model and lane, or by person."),
     "task": ("talking", "Send a task and wait for its result."),
     "chat": ("talking", "Talk with an Anima."),
     "prime": ("priming", "Show the prompt that a message would get, and call no model."),

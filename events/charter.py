@@ -30,6 +30,7 @@ class Charter(Value, frozen=True):
     once_private: frozenset[str] = frozenset()  # the Animas that release 0.1 left as `per_person`
     tokens: dict[str, e.ListedToken] = field(default_factory=dict)
     revoked: frozenset[str] = frozenset()  # ids of tokens
+    erasures: int = 0
 
     def knows(self, anima: str) -> bool:
         return anima in self.organisation.animas or anima in self.retired
@@ -79,7 +80,7 @@ def evolve_charter(charter: Charter, event: e.CharterEvent) -> Charter:
             left = {id: token for id, token in charter.tokens.items() if id not in ids}
             return replace(charter, tokens=left, revoked=charter.revoked.union(ids))
         case e.PersonErased():
-            return charter
+            return replace(charter, erasures=charter.erasures + 1)
 
 
 def apply_file(charter: Charter, wanted: Organisation) -> Iterator[e.CharterEvent]:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from anima.events.reports import joined, report_of
+from anima.events.shares import charged
 from anima.events.state import LAPSED_COUNTS, Effect, State, Turn
 from anima.schemas import events as e
 from anima.schemas.base import derive_id
@@ -87,6 +88,8 @@ def _settle(state: State, event: e.SpendSettled) -> State:
     spent = state.spent.as_of(event.day).plus(event.usage.total_tokens, event.usage.usd)
     state = replace(state, spent=spent, held=_without(state.held, event.id))
     turn = state.turns.get(event.id)
+    if turn and (person := turn.ask.origin.person):
+        state = replace(state, spent_by=charged(state.spent_by, person, event.day, event.usage))
     return _change(state, turn.id, usage=turn.usage + event.usage) if turn else state
 
 

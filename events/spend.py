@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from anima.events import shares
 from anima.events.state import Moment, State, Turn
 from anima.events.tokens import count, count_steps
 from anima.schemas.briefing import Chain
@@ -19,12 +20,32 @@ def reserve(state: State, turn: Turn, moment: Moment) -> SpendReserved | None:
     """None while other turns hold the budget, since they seldom use all that they reserved."""
     chain = moment.briefing.chain(turn.ask.lane)
     wanted = min(chain.window, _largest_prompt(turn, moment) + chain.reply_tokens(turn.cuts))
+    if (theirs := within_share(state, turn, wanted, moment)) < wanted:
+        if any(
+            id in state.held and other.ask.origin.person == turn.ask.origin.person for id, other in state.turns.items()
+        ):
+            return None
+        if not (wanted := theirs):
+            raise shares.used_up(moment.briefing.name)
     tokens = _affordable(state, chain, wanted, moment)
     if tokens < wanted and any(id in state.turns for id in state.held):
         return None
     if tokens <= 0:
         raise exhausted(moment.briefing.name)
     return SpendReserved(turn.id, turn.ask.lane, chain.first.name, tokens, tokens * chain.usd_per_token)
+
+
+def within_share(state: State, turn: Turn, tokens: int, moment: Moment) -> int:
+    """How many of these tokens the turn may have of the Anima's own budget, if a stranger began it."""
+    briefing, today = moment.briefing, moment.today
+    if not (
+        shares.is_shared_out(briefing.member.budget)
+        and (person := shares.stranger_behind(turn.ask, briefing.organisation))
+    ):
+        return tokens
+    spent, taken = shares.spent_by(state, person, today), shares.taken_by(state, person, today, but=turn.id)
+    price = briefing.chain(turn.ask.lane).usd_per_token
+    return shares.room(briefing.member.budget, spent, taken, price, tokens, new_work=turn.is_new_work)
 
 
 def reserve_for_other(state: State, request: Reserve, moment: Moment) -> SpendReserved:

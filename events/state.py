@@ -16,7 +16,7 @@ from anima.schemas.owners import TEAM, Owners
 from anima.schemas.settings import Settings
 from anima.schemas.work import Ask, Borrowed, Notice, Report, Result
 
-SHAPE = 2  # of a snapshot; one of another shape is ignored
+SHAPE = 3  # of a snapshot; one of another shape is ignored
 LAPSED_COUNTS = timedelta(hours=1)  # or short deadlines would let a stranger raise notices without end
 
 #   queued ──► thinking ──► acting ──► queued        a reply with tool calls
@@ -64,6 +64,11 @@ class Turn(Value, frozen=True, kw_only=True):
         return (origin.person,) if origin.person else (*origin.takes_up, *self.takes_up)
 
     @property
+    def is_new_work(self) -> bool:
+        """Nothing has been spent yet on what its sender asked for."""
+        return self.ask.from_person and not self.usage.total_tokens
+
+    @property
     def running(self) -> bool:
         return self.phase in ("thinking", "acting")
 
@@ -87,6 +92,7 @@ class State(Value, frozen=True, kw_only=True):
     turns: dict[str, Turn] = field(default_factory=dict)  # oldest first
     outbox: dict[str, Effect] = field(default_factory=dict)
     spent: Share = Share()
+    spent_by: dict[str, Share] = field(default_factory=dict)  # by whoever began the work
     held: dict[str, SpendReserved] = field(default_factory=dict)
     lapsed: tuple[tuple[str, datetime], ...] = ()  # whose work lately ended with a question open, and when it asked
 

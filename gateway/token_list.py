@@ -40,9 +40,9 @@ class TokenList:
         return True
 
     async def until_ended(self, token: str, rights: Rights) -> None:
-        id = id_of(token)
+        id, left = id_of(token), (rights.expires - now()).total_seconds() if rights.expires else None
         with suppress(TimeoutError):
-            async with asyncio.timeout(rights.expires and (rights.expires - now()).total_seconds()), self._read:
+            async with asyncio.timeout(left), self._read:
                 await self._read.wait_for(lambda: id in self._view.charter.revoked)
 
     async def _look(self, _: object = None) -> None:

@@ -8,7 +8,7 @@ from msgspec import field
 from anima.schemas.base import Value
 from anima.schemas.dialogue import Usage
 from anima.schemas.requests.keeper import Presence
-from anima.schemas.requests.projector import Replayed, UsageLine
+from anima.schemas.requests.projector import PersonUsage, Replayed, UsageLine
 from anima.schemas.work import AskKind, Result, Status
 
 T = TypeVar("T")
@@ -57,6 +57,15 @@ class Chart(Value, frozen=True):
 class Spend(Value, frozen=True):
     since: date
     lines: list[UsageLine]
+    total: Usage
+    next: int | None = None
+
+
+class SpendByPerson(Value, frozen=True):
+    """Whoever has spent most comes first."""
+
+    since: date
+    lines: list[PersonUsage]
     total: Usage
     next: int | None = None
 

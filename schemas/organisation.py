@@ -119,6 +119,7 @@ class Model(Section, frozen=True):
 class Budget(Section, frozen=True):
     tokens_per_day: Annotated[int, Meta(ge=0)] | None = None  # by the calendar of the organisation's zone
     usd_per_month: Amount | None = None  # every model under it needs a price
+    per_stranger: Annotated[float, Meta(ge=0, le=1)] = 0.25  # the part of each that one stranger's work may spend
 
 
 class Person(Section, frozen=True):

@@ -100,6 +100,7 @@ spend = _table(
     Column("day", Text, primary_key=True),
     Column("model", Text, primary_key=True),
     Column("lane", Text, primary_key=True),
+    Column("person", Text, primary_key=True),  # as JSON
     Column("calls", BigInteger),
     Column("prompt_tokens", BigInteger),
     Column("completion_tokens", BigInteger),

@@ -25,7 +25,7 @@ from anima.schemas.events import PartStaged
 from anima.schemas.memory import Category, HistoryLine, Memory
 from anima.schemas.owners import Owners
 from anima.schemas.requests.learning import Routine
-from anima.schemas.requests.projector import Sighting, Snapshot, UsageLine
+from anima.schemas.requests.projector import PersonUsage, Sighting, Snapshot, UsageLine
 from anima.schemas.sleep import Journal
 from anima.schemas.trail import Trail
 from anima.schemas.work import Ask, Result
@@ -75,7 +75,7 @@ _SIGHTING = select(seen.c.attempt, seen.c.sequence, seen.c.result, seen.c.trail)
 _UPDATE_SEEN = update(seen).where(*_own(seen, "id"))
 _ADD_SPEND = (
     update(spend)
-    .where(*_own(spend, "day", "model", "lane"))
+    .where(*_own(spend, "day", "model", "lane", "person"))
     .values({amount: spend.c[amount] + bindparam(f"the_{amount}") for amount in _AMOUNTS})
 )
 
@@ -203,11 +203,17 @@ class SqlSession:
         return self._bodies(statement.order_by(seen.c.id).limit(limit), Ask)
 
     def usage(self, since: date) -> list[UsageLine]:
-        keys = (spend.c.model, spend.c.lane)
+        return [UsageLine("", model, lane, *sums) for (model, lane), sums in self._spend_by(since, "model", "lane")]
+
+    def usage_by_person(self, since: date) -> list[PersonUsage]:
+        return [PersonUsage(decode(person), *sums) for (person,), sums in self._spend_by(since, "person")]
+
+    def _spend_by(self, since: date, *columns: str) -> list[tuple[list[str], tuple[int, Usage]]]:
+        keys = [spend.c[column] for column in columns]
         statement = select(*keys, *(func.sum(spend.c[amount]) for amount in _AMOUNTS)).group_by(*keys).order_by(*keys)
         return [
-            UsageLine("", model, lane, int(calls), Usage(int(prompt), int(completion), int(total), usd))
-            for model, lane, calls, prompt, completion, total, usd in self._rows(
+            (values, (int(calls), Usage(int(prompt), int(completion), int(total), usd)))
+            for *values, calls, prompt, completion, total, usd in self._rows(
                 statement.where(*_own(spend), spend.c.day >= str(since))
             )
         ]
@@ -232,11 +238,12 @@ class SqlSession:
             )
 
     def _write_spend(self, batch: Batch) -> None:
-        usages = defaultdict[tuple[date, str, str], list[Usage]](list)
-        for settled in batch.spent:
-            usages[settled.day, settled.model, settled.lane].append(settled.usage)
-        for (day, model, lane), each in usages.items():
-            values = {"day": str(day), "model": model, "lane": lane, "calls": len(each)} | asdict(sum(each, Usage()))
+        usages = defaultdict[tuple[date, str, str, str], list[Usage]](list)
+        for settled, person in batch.spent:
+            usages[settled.day, settled.model, settled.lane, encode(person).decode()].append(settled.usage)
+        for (day, model, lane, person), each in usages.items():
+            values = {"day": str(day), "model": model, "lane": lane, "person": person, "calls": len(each)}
+            values |= asdict(sum(each, Usage()))
             if not self._run(_ADD_SPEND, **{f"the_{key}": value for key, value in values.items()}):
                 self._run(_INSERT[spend], **values)
 

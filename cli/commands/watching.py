@@ -1,7 +1,7 @@
 """Seeing what an organisation is doing."""
 
 from collections import defaultdict
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from msgspec.structs import asdict
@@ -10,10 +10,9 @@ from anima.adapters.broker.sleep.state import Troubles
 from anima.adapters.broker.work.board import Board
 from anima.cli.invocation import Invocation, OptionalName, command, one_line, read_time
 from anima.cli.trees import tree
-from anima.schemas.api import OpenTask
+from anima.schemas.api import OpenTask, Spend, SpendByPerson
 from anima.schemas.base import now
 from anima.schemas.requests.keeper import Presence, Roll
-from anima.schemas.requests.projector import UsageLine
 
 
 @command
@@ -50,6 +49,7 @@ async def usage(
     invocation: Invocation,
     name: OptionalName = None,
     since: Annotated[str | None, typer.Option(help="A date, or a duration such as 7d. Default: this month.")] = None,
+    by: Annotated[Literal["anima", "person"], typer.Option(help="A person is whoever began the work.")] = "anima",
 ) -> None:
     client = await invocation.client()
     charter = await client.charter()
@@ -58,23 +58,24 @@ async def usage(
     zone = charter.organisation.zone
     first = await read_time(since, client) if since else now().astimezone(zone).replace(day=1)
     day = first.astimezone(zone).date()
-    spend = await Board(client).spend([name] if name else sorted(await client.mailroom.writers()), day)
-    lines, total = spend.lines, UsageLine("total", "", "", sum(line.calls for line in spend.lines), spend.total)
+    board, animas = Board(client), [name] if name else sorted(await client.mailroom.writers())
+    spend: Spend | SpendByPerson
+    if by == "person":
+        spend, headings = await board.spend_by_person(animas, day, charter), ["person"]
+        labels = [[one_line(line.person or "(schedules and sleep)", 60)] for line in spend.lines]
+    else:
+        spend, headings = await board.spend(animas, day), ["Anima", "model", "lane"]
+        labels = [[line.anima, line.model, line.lane] for line in spend.lines]
+    amounts = [(line.calls, line.usage) for line in spend.lines]
 
     def table() -> object:
         from rich.table import Column, Table
 
-        amounts = (Column(title, justify="right") for title in ("calls", "tokens", "USD"))
-        table = Table("Anima", "model", "lane", *amounts, title=f"Since {day}", title_justify="left", box=None)
-        for line in (*lines, total):
-            table.add_row(
-                line.anima,
-                line.model,
-                line.lane,
-                f"{line.calls:,}",
-                f"{line.usage.total_tokens:,}",
-                f"{line.usage.usd:.4f}",
-            )
+        columns = (Column(title, justify="right") for title in ("calls", "tokens", "USD"))
+        table = Table(*headings, *columns, title=f"Since {day}", title_justify="left", box=None)
+        total = (["total", *[""] * (len(headings) - 1)], (sum(calls for calls, _ in amounts), spend.total))
+        for label, (calls, used) in (*zip(labels, amounts, strict=True), total):
+            table.add_row(*label, f"{calls:,}", f"{used.total_tokens:,}", f"{used.usd:.4f}")
         return table
 
-    invocation.show({"since": day, "lines": lines, "total": total.usage}, table)
+    invocation.show({"since": day, "lines": spend.lines, "total": spend.total}, table)

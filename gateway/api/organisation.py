@@ -15,7 +15,7 @@ from anima.conf.checks import mistakes
 from anima.gateway.api.operation import Body, Cursor, Label, Limit, Operations, Time
 from anima.gateway.caller import Caller
 from anima.gateway.refusals import RefusalError
-from anima.schemas.api import Chart, OpenTask, Paged, Rebuilt, Spend, Standing
+from anima.schemas.api import Chart, OpenTask, Paged, Rebuilt, Spend, SpendByPerson, Standing
 from anima.schemas.base import Value, now
 from anima.schemas.organisation import Budget, Organisation
 from anima.schemas.requests.keeper import ApplyFile, Pause, Plan, Presence, Roll
@@ -130,9 +130,19 @@ async def show_usage(
     caller: Caller, anima: tuple[Label, ...] = (), since: date | None = None, after: Cursor = 0, limit: Limit = 100
 ) -> Spend:
     """By Anima, model and lane, since the first of the month. A page has `limit` Animas, and its own total."""
-    since = since or now().astimezone((await caller.gateway.charter()).organisation.zone).date().replace(day=1)
-    page = paged(sorted(filter(caller.reaches, set(anima) or await caller.client.mailroom.writers())), after, limit)
-    return replace(await caller.gateway.board.spend(page.items, since), next=page.next)
+    page = paged(await _spenders(caller, anima), after, limit)
+    return replace(await caller.gateway.board.spend(page.items, since or await _this_month(caller)), next=page.next)
+
+
+@api("GET /usage/people", narrows=True)
+async def show_usage_by_person(
+    caller: Caller, anima: tuple[Label, ...] = (), since: date | None = None, after: Cursor = 0, limit: Limit = 100
+) -> SpendByPerson:
+    """By whoever began the work, since the first of the month. The total is of all pages."""
+    animas, since = await _spenders(caller, anima), since or await _this_month(caller)
+    spend = await caller.gateway.board.spend_by_person(animas, since, await caller.gateway.charter())
+    page = paged(spend.lines, after, limit)
+    return replace(spend, lines=page.items, next=page.next)
 
 
 @api("POST /pause", narrows=True)
@@ -178,6 +188,14 @@ async def known(caller: Caller, whom: Whom) -> str | None:
     else:
         caller.require_all_animas()
     return whom.anima
+
+
+async def _spenders(caller: Caller, named: Sequence[str]) -> list[str]:
+    return sorted(filter(caller.reaches, set(named) or await caller.client.mailroom.writers()))
+
+
+async def _this_month(caller: Caller) -> date:
+    return now().astimezone((await caller.gateway.charter()).organisation.zone).date().replace(day=1)
 
 
 def _matches(query: str, *names: str | None) -> bool:

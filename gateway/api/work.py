@@ -18,8 +18,12 @@ from anima.gateway.refusals import RefusalError
 from anima.schemas.api import Cancelled, OpenTask, Paged, Ticket, Verdict
 from anima.schemas.base import Value
 from anima.schemas.control import Answer
-from anima.schemas.errors import UnknownError
+from anima.schemas.errors import UnavailableError, UnknownError
+from anima.schemas.owners import OPERATOR
+from anima.schemas.requests.keeper import CheckRoom
 from anima.schemas.work import MAX_TEXT_BYTES, Notice, Result
+
+ROOM_SECONDS = 5
 
 api = Operations()
 
@@ -135,8 +139,20 @@ async def submission_of(caller: Caller, sending: Sending) -> Submission:
     return submission
 
 
+async def check_room(caller: Caller, anima: str, submission: Submission) -> None:
+    """With the Keeper away it is let in, and is rejected later if it is past a stranger's share."""
+    person, cause = submission.sender or OPERATOR, None
+    if person != OPERATOR and (await caller.gateway.charter()).organisation.trust_in(person) != "trusted":
+        with suppress(UnavailableError, TimeoutError):
+            request = CheckRoom(anima, person, len(msgspec.json.encode(submission)))
+            cause = await asyncio.wait_for(caller.client.services.ask(request), ROOM_SECONDS)
+    if cause:
+        raise RefusalError(429, cause, "rate_limit_exceeded", {"Retry-After": str(ROOM_SECONDS)})
+
+
 async def _send(caller: Caller, tray: str, anima: str, sending: Sending, wait: int) -> Ticket:
     submission = await submission_of(caller, sending)
+    await check_room(caller, anima, submission)
     if sending.id:
         await caller.client.claim(submission.id, anima)
     await caller.client.submit(tray, anima, submission)

@@ -2,14 +2,14 @@
 
 import { post, use } from "./data.js";
 import { h } from "./dom.js";
-import { avatar, badge, empty, form, header, loaded, more, time, writing } from "./parts.js";
+import { avatar, badge, empty, form, header, loaded, more, session, time, writing } from "./parts.js";
 import { whyLink } from "./why.js";
 import { t } from "./words.js";
 
 export const waiting = () => use("approvals?limit=100");
 
 export function approvals() {
-  const [open, notices] = [waiting(), use("notices?limit=30")];
+  const [open, notices] = [waiting(), session.bound ? {} : use("notices?limit=30")];
   const told = notices.data?.items.filter((notice) => !open.data?.items.some((each) => each.id === notice.id)) ?? [];
   const list = ({ items }) =>
     items.length ? [items.map(request), more(open)] : empty("approvals", t("Nothing waits for you"), t("An Anima's questions, and tools that need approval, appear here."));

@@ -107,6 +107,8 @@ export default {
   "Sources": "出典",
   "Spared": "見送った変更",
   "Speaking as": "話し手",
+  "Spend by person": "人ごとの費用",
+  "Schedules and sleep": "定期実行と睡眠",
   "Spend this month": "今月の費用",
   "State": "状態",
   "Steps": "経過",

@@ -18,7 +18,7 @@ export function organisation(_, { under, q }) {
       under && h("a.button", { href: link("organisation") }, icon("back"), t("Everyone")),
       searchBox(t("Find an Anima"), q, (q) => link("organisation", { q })),
     ),
-    h("div.scroll", loaded(chart, (data) => [figures(data), forest(data.animas), more(chart)])),
+    h("div.scroll", loaded(chart, (data) => [figures(data), forest(data.animas), more(chart), data.total <= SUMMED && spenders()])),
   ];
 }
 
@@ -42,6 +42,20 @@ function figures({ total, awake }) {
     tile(t("Waiting for you"), many(asking), t("questions and approvals"), link("approvals"), asking?.items.length > 0 && "warn"),
     tile(t("Spend this month"), spend ? dollars(spend.total.usd) : "…", notes?.filter(Boolean).join(" · ")),
   );
+}
+
+function spenders() {
+  const spend = use("usage/people?limit=10");
+  if (!spend.data?.lines.length) return null;
+  const row = ({ person, usage }) =>
+    h(
+      "div.row",
+      { key: JSON.stringify(person) },
+      h("b", person ?? t("Schedules and sleep")),
+      h("small", `${dollars(usage.usd)} · ${t("{n} tokens", { n: compact(usage.total_tokens) })}`),
+    );
+  const heading = t("Spend by person");
+  return h("section.column", { "aria-label": heading }, h("h3", heading), h("div.card", spend.data.lines.map(row)), more(spend));
 }
 
 function forest(animas) {

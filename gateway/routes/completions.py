@@ -10,6 +10,7 @@ from anima.adapters.broker.work.drafts import watched_chat
 from anima.events.submissions import Submission
 from anima.gateway.api.operation import decoded
 from anima.gateway.api.serving import json_response
+from anima.gateway.api.work import check_room
 from anima.gateway.caller import Caller
 from anima.gateway.chat.following import submission_for
 from anima.gateway.chat.request import Asking
@@ -41,6 +42,7 @@ def router(gateway: Gateway) -> APIRouter:
         except UnknownError as error:
             raise RefusalError(404, str(error), "model_not_found") from error
         submission = await submission_for(caller, asking, request.headers)
+        await check_room(caller, asking.model, submission)
         if asking.stream:
             return event_stream(_chunks(caller, asking, submission))
         await caller.client.submit("chat", asking.model, submission)

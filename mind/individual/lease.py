@@ -5,11 +5,14 @@ import random
 from contextlib import suppress
 from math import floor
 
-from anima.events.spend import committed
+from anima.events import shares
+from anima.events.spend import committed, exhausted, within_share
+from anima.events.state import Turn
+from anima.mind.individual.portions import Portions
 from anima.mind.individual.writer import Writer
 from anima.mind.ports import Services
 from anima.schemas.charter_events import Share
-from anima.schemas.errors import UnavailableError
+from anima.schemas.errors import AnimaError, UnavailableError
 from anima.schemas.organisation import Budget
 from anima.schemas.requests.keeper import GiveBack, Grant, Lease
 
@@ -25,6 +28,7 @@ class Leaseholder:
         # The tokens of each reservation that may be spent. A sleep goes on spending while its Anima is dormant.
         self._covered = {id: held.tokens for id, held in writer.state.held.items() if held.until}
         self._given_back = 0
+        self._portions = Portions(writer, services)
         self._asking = asyncio.Lock()
 
     async def cover(self, id: str) -> int:
@@ -33,19 +37,28 @@ class Leaseholder:
         if id not in writer.state.held or writer.briefing.organisation.budget == Budget():
             return writer.state.held[id].tokens if id in writer.state.held else 0
         self._covered.pop(id, None)
+        wanted = await self._portions.draw(writer.state.held[id])
         async with self._asking:
-            while held := writer.state.held.get(id):
+            while wanted and (held := writer.state.held.get(id)):
                 contended, budget = False, writer.briefing.organisation.budget
                 if budget != self._budget:
                     self._budget, self._share = budget, Share()
-                if self._room(held.usd / held.tokens) < held.tokens:
-                    contended = await self._ask_for(held.tokens, held.usd)
+                if self._room(held.usd / held.tokens) < wanted:
+                    contended = await self._ask_for(wanted, held.usd * wanted / held.tokens)
                 room = self._room(held.usd / held.tokens)
-                if room >= held.tokens or not (contended or self._spending()):
-                    self._covered[id] = max(0, min(room, held.tokens))
+                if room >= wanted or not (contended or self._spending()):
+                    self._covered[id] = max(0, min(room, wanted))
                     return self._covered[id]
                 await asyncio.sleep(random.uniform(0.05, 0.3))
         return 0
+
+    def shortage(self, turn: Turn, reserved: int, allowed: int) -> AnimaError:
+        """Why a call was allowed too few tokens for its prompt."""
+        writer = self._writer
+        if allowed < reserved:
+            return (shares.used_up if self._portions.cut_short(turn.id, allowed) else exhausted)("the organisation")
+        by_share = within_share(writer.state, turn, reserved + 1, writer.moment()) <= reserved
+        return (shares.used_up if by_share else exhausted)(writer.briefing.name)
 
     async def give_back(self, _: GiveBack) -> Grant:
         self._given_back += 1

@@ -2,7 +2,6 @@
 
 import logging
 
-from anima.events import spend
 from anima.events.inputs import Acted, GaveUp, Input, Interrupted, Postponed, Thought, TimedOut
 from anima.events.privacy import Policy
 from anima.events.state import Turn
@@ -75,7 +74,7 @@ class Performer:
                     break
                 if allowed >= chain.window:
                     raise
-                raise spend.exhausted("the organisation" if allowed < reserved else writer.briefing.name) from None
+                raise self._lease.shortage(turn, reserved, allowed) from None
             try:
                 answer = await self.caller.complete(turn, composed.prompt)
             except InterruptedRequestError:

@@ -13,7 +13,7 @@ from anima.events import submissions
 from anima.events.submissions import Published
 from anima.mind.cancellation import stop_if_cancelled
 from anima.mind.charter import CharterView
-from anima.mind.keeper.deadlines import keep_deadlines
+from anima.mind.keeper.inbox_watch import InboxWatch
 from anima.mind.keeper.outages import Outages
 from anima.mind.keeper.returns import return_mail
 from anima.mind.ports import Mailroom, Post, Services
@@ -59,6 +59,7 @@ class Roster:
         services: Services,
         launch: Callable[[str], Awaitable[None]],
         slots: int,
+        inbox: InboxWatch,
     ) -> None:
         self.awake: dict[str, Awake] = {}
         self._view = view
@@ -67,6 +68,7 @@ class Roster:
         self._services = services
         self._launch = launch
         self._slots = slots
+        self._inbox = inbox
         self._queue: dict[str, None] = {}
         self._due: dict[str, datetime] = {}
         self._ready: set[str] = set()  # whose turns have not begun
@@ -81,7 +83,7 @@ class Roster:
             group.create_task(self._resume())
             group.create_task(self._sweep())
             group.create_task(self._outages.watch())
-            group.create_task(keep_deadlines(self._view, self._mailroom, self._post))
+            group.create_task(self._inbox.watch())
             while True:
                 self._nudged.clear()
                 while self._queue and len(self.awake) < self._slots and not self._retreating:
@@ -112,7 +114,12 @@ class Roster:
         anima, charter = published.anima, self._view.charter
         if anima in charter.organisation.animas and (anima not in self.awake or charter.is_paused(anima)):
             ask = submissions.read(published, charter.organisation)
-            if isinstance(ask, Ask) and ask.id != f"s{published.sequence}":
+            # In a flood this lags behind, and to claim an id after its rejection would hide that.
+            if (
+                isinstance(ask, Ask)
+                and ask.id != f"s{published.sequence}"
+                and ask.id not in self._inbox.shares.rejected
+            ):
                 await self._post.claim(ask.id, anima)
 
     async def roll(self, _: Roll) -> list[Presence]:

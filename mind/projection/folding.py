@@ -91,6 +91,7 @@ class _Folding:
                 self._opened(ask)
             case e.TurnClosed(result):
                 self._batch.closed[result.id] = (event, self.commit.at)
+                self.update(begun_by={id: each for id, each in self.mark.begun_by.items() if id != result.id})
                 if result.id in self.mark.unowned:
                     self.update(unowned={id: each for id, each in self.mark.unowned.items() if id != result.id})
                 self._note(*["routine"] * bool(event.trail and event.trail.deeds))
@@ -98,7 +99,7 @@ class _Folding:
                 self._batch.outbound.update(ask.lineage.sources)
                 self._note("outbound")
             case e.SpendSettled() if event.usage.total_tokens:
-                self._batch.spent.append(event)
+                self._batch.spent.append((event, self.mark.begun_by.get(event.id)))
             case e.PartStaged():
                 self._session.stage(event)
             case e.ChangeApplied():
@@ -107,6 +108,8 @@ class _Folding:
     def _opened(self, ask: Ask) -> None:
         self._batch.seen[ask.id] = (ask, self.sequence)
         self._batch.closed.pop(ask.id, None)
+        if ask.origin.person:
+            self.update(begun_by=self.mark.begun_by | {ask.id: ask.origin.person})
         if not ask.lineage.owners:
             for_all = self._was_private and not ask.origin.person
             self.update(unowned=self.mark.unowned | {ask.id: TEAM if for_all else ask.whose})

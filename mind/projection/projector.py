@@ -52,6 +52,7 @@ class Projector:
             q.Seen: self.seen,
             q.FailedSince: self.failed_since,
             q.UsageSince: self.usage_since,
+            q.UsageByPerson: self.usage_by_person,
             q.HeardSince: self.heard_since,
             q.GetProgress: self.progress,
             q.LoadSnapshot: self.load_snapshot,
@@ -172,6 +173,10 @@ class Projector:
         async with self.reading(request) as projection:
             lines = await projection.read(lambda session: session.usage(request.since))
         return [replace(line, anima=request.anima) for line in lines]
+
+    async def usage_by_person(self, request: q.UsageByPerson) -> list[q.PersonUsage]:
+        async with self.reading(request) as projection:
+            return await projection.read(lambda session: session.usage_by_person(request.since))
 
     async def heard_since(self, request: q.HeardSince) -> bool:
         clearance = await self.clearance(request.anima, None)

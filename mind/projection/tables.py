@@ -16,11 +16,11 @@ from anima.schemas.events import PartStaged, SpendSettled, TurnClosed
 from anima.schemas.memory import Category, HistoryLine, Kind, Memory, MemoryState
 from anima.schemas.owners import Owners
 from anima.schemas.requests.learning import Routine
-from anima.schemas.requests.projector import IN_USE, Sighting, Snapshot, UsageLine
+from anima.schemas.requests.projector import IN_USE, PersonUsage, Sighting, Snapshot, UsageLine
 from anima.schemas.sleep import Journal, JournalLine
 from anima.schemas.work import Ask
 
-SHAPE = 8  # goes up whenever the tables, or what is folded into them, change
+SHAPE = 9  # goes up whenever the tables, or what is folded into them, change
 
 
 class Mark(Value, frozen=True, kw_only=True):
@@ -37,6 +37,7 @@ class Mark(Value, frozen=True, kw_only=True):
     indexed: int = 0
     has: frozenset[str] = frozenset()  # the kinds and traits that any memory ever had, which spares empty queries
     news: frozenset[Owners] = frozenset()  # whose words have come since the last heartbeat, with any person as MIXED
+    begun_by: dict[str, str] = msgspec.field(default_factory=dict)  # the person behind each open turn that has one
     unowned: dict[str, Owners] = msgspec.field(default_factory=dict)  # whose the open turns of release 0.1 are
     sleeps: int = 0
     open_loops: tuple[JournalLine, ...] = ()  # for the next heartbeat
@@ -113,7 +114,7 @@ class Batch:
     history: list[HistoryRow] = field(default_factory=list)
     seen: dict[str, tuple[Ask | None, int]] = field(default_factory=dict)  # with its sequence; a change has no ask
     closed: dict[str, tuple[TurnClosed, datetime]] = field(default_factory=dict)
-    spent: list[SpendSettled] = field(default_factory=list)
+    spent: list[tuple[SpendSettled, str | None]] = field(default_factory=list)  # each with whoever began the work
     needs: list[tuple[int, Need]] = field(default_factory=list)  # each with its commit
 
 
@@ -149,6 +150,7 @@ class Session(Protocol):
 
     def failed(self, since: datetime, after: str, limit: int) -> list[Ask]: ...
     def usage(self, since: date) -> list[UsageLine]: ...
+    def usage_by_person(self, since: date) -> list[PersonUsage]: ...
     def snapshot(self) -> Snapshot | None: ...
     def set_snapshot(self, snapshot: Snapshot) -> None: ...
 

@@ -81,6 +81,31 @@ class Lease(KeeperRequest[Grant], frozen=True):
     wanted: Share
 
 
+class Portion(Value, frozen=True):
+    tokens: int
+    contended: bool  # it is short because of that stranger's calls in other Animas
+
+
+class Draw(KeeperRequest[Portion], frozen=True, kw_only=True):
+    """Asks for one call's tokens, out of a stranger's share of the organisation's budget."""
+
+    anima: str
+    person: str
+    spent: Share  # by this Anima, for them
+    taken: Share  # the same, with what its other calls for them have drawn
+    tokens: int
+    usd_per_token: float
+    new_work: bool
+
+
+class CheckRoom(KeeperRequest[str | None], frozen=True):
+    """The answer is why a message of so many bytes is past its sender's share of the inbox, if it is."""
+
+    anima: str
+    person: str
+    size: int
+
+
 class Retreat(KeeperRequest[None], frozen=True):
     """The organisation is about to stop: wake nobody, and let those awake finish their running turns."""
 

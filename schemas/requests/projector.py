@@ -138,6 +138,18 @@ class UsageLine(Value, frozen=True):
     usage: Usage
 
 
+class PersonUsage(Value, frozen=True):
+    """The person began the work. There is none for heartbeats, cron jobs and sleep."""
+
+    person: str | None
+    calls: int
+    usage: Usage
+
+
+class UsageByPerson(Reading[list[PersonUsage]], frozen=True, kw_only=True):
+    since: date
+
+
 class UsageSince(Reading[list[UsageLine]], frozen=True, kw_only=True):
     since: date
 

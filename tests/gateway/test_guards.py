@@ -1,11 +1,13 @@
 """The guards, in front of an application that only says what reached it."""
 
+import asyncio
 from datetime import timedelta
 
 import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
@@ -22,8 +24,16 @@ async def echo(scope, receive, send):
     await JSONResponse({"bytes": len(await Request(scope, receive).body())})(scope, receive, send)
 
 
+class NoneRevoked:
+    async def in_force(self, *_):
+        return True
+
+    async def until_ended(self, *_):
+        await asyncio.Event().wait()
+
+
 def guarded(**fields):
-    transport = httpx.ASGITransport(Guards(echo, HttpSettings(**fields), KEY))
+    transport = httpx.ASGITransport(Guards(echo, HttpSettings(**fields), KEY, NoneRevoked()))
     return httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1:8000")
 
 
@@ -104,7 +114,7 @@ async def test_each_token_has_a_rate_of_its_own(monkeypatch):
 @given(st.builds(Rights, read_only=st.booleans(), person=st.text(min_size=1), expires=st.none()), st.data())
 def test_a_token_carries_its_rights_and_cannot_be_altered(rights, data):
     token = issue(KEY, rights)
-    assert rights_of(KEY, token) == rights
+    assert replace(rights_of(KEY, token), nonce="") == rights
     assert rights_of("another", token) is None
     place, letter = data.draw(st.integers(0, len(token) - 1)), data.draw(st.characters(codec="utf-8"))
     assert letter == token[place] or rights_of(KEY, token[:place] + letter + token[place + 1 :]) is None

@@ -6,6 +6,7 @@ import pytest
 
 from support.model_server import ModelServer, call
 from support.organisation import Organisation, eventually
+from support.web import Web
 
 
 def script(asked):
@@ -19,7 +20,10 @@ async def moved(tmp_path_factory):
     """The old home, stopped, and the new one, running."""
     model = ModelServer(script)
     file = {"name": "moving", "models": {"main": model.spec()}, "animas": {"ren": {}, "mei": {}}}
-    async with Organisation(tmp_path_factory.mktemp("old"), file) as old:
+    key = {"KEY": "the same in both homes"}
+    async with Organisation(tmp_path_factory.mktemp("old"), file, "http.token_env=KEY", env=key) as old:
+        old.kept, old.ended = [await Web(old).post("tokens") for _ in range(2)]
+        await Web(old).post(f"tokens/{old.ended['id']}/revoke")
         old.done = await old.chat("ren", "田中 likes tea", sender="kim")
         await old.remember("ren", [f"Note {number}" for number in range(300)])
         await old.cli("sleep", "ren")
@@ -31,7 +35,7 @@ async def moved(tmp_path_factory):
         old.backup = old.folder / "backups/today.jsonl"
         old.exported = await old.cli("log", "export", old.backup)
         old.remembered = await old.memories("ren")
-    new = Organisation(tmp_path_factory.mktemp("new"), file)
+    new = Organisation(tmp_path_factory.mktemp("new"), file, "http.token_env=KEY", env=key)
     await new.cli("log", "import", old.backup)
     async with new:
         yield old, new
@@ -49,6 +53,15 @@ async def test_the_restored_organisation_goes_on_where_the_old_one_was(moved):
     await new.cli("approve", (await new.notices("ren"))[0]["id"], "--answer", "This one")
     assert (await new.result(old.asking))["status"] == "done"
     assert (await new.cli("log", "verify"))["ok"] and (await new.cli("replay", "--verify"))["identical"]
+
+
+async def test_a_token_that_was_revoked_stays_so(moved):
+    old, new = moved
+    web = Web(new)
+    assert [each["id"] for each in (await web.get("tokens"))["items"]] == [old.kept["id"]]
+    for made, status in ((old.kept, 200), (old.ended, 401)):
+        web.headers["Authorization"] = f"Bearer {made['token']}"
+        await web.get("session", status)
 
 
 async def test_a_home_that_is_running_or_not_empty_is_refused(moved):

@@ -2,8 +2,9 @@
 
 import psutil
 
-from support.model_server import Reply
+from support.model_server import Reply, call, calls
 from support.play import Hold, play
+from support.web import Web
 
 PRICE = {"input": 1000, "output": 1000}  # a dollar for a thousand tokens
 
@@ -49,6 +50,28 @@ async def test_parallel_animas_stay_within_the_organisations_budget(org, model):
     org.file["budget"] = {"usd_per_month": 1}
     await org.apply()
     assert "budget of the organisation" in (await org.task(animas[0], "lowered"))["error"]
+
+
+async def test_a_stranger_has_a_share_of_the_organisations_budget_through_delegations_too(org, model):
+    org.file["budget"] = {"tokens_per_day": 10**12, "per_stranger": 2e-8}  # 20,000, whatever other tests have spent
+    org.file["people"] = {"zoe": {"aliases": ["Zoe Z"]}}
+    ren, mei = await org.hire(ren={}, mei={"supervisor": "ren"})
+    delegate = calls(call("delegate_task", to=mei, text="work"))
+    model.script = play({"Pass it on.": [delegate, "Soon.", "Done."], "work": [spend_most]})
+    assert (await org.task(ren, "Pass it on.", sender="Zoe Z"))["text"] == "Done."
+    ids = [await org.send(anima, "work", sender="zoe") for anima in (ren, mei) * 6]
+    results = [await org.result(id) for id in ids]
+
+    errors = [each["error"] for each in results if each["status"] != "done"]
+    assert errors and all("share of the budget of the organisation" in error for error in errors)
+    assert (await org.task(mei, "work", sender="yan\0"))["status"] == "done"
+    zoe, yan = (await Web(org).get("usage/people", anima=[ren, mei]))["lines"]
+    spent = 330 + 2000 + sum(each["usage"]["total_tokens"] for each in results)
+    assert (zoe["person"], zoe["usage"]["total_tokens"], yan["person"], yan["calls"]) == ("zoe", spent, "yan\0", 1)
+    assert 15_000 <= spent <= 20_000
+    assert ["yan\ufffd", "1", "2,000", "0.0000"] in map(
+        str.split, (await org.run("usage", mei, "--by", "person")).stdout.splitlines()
+    )
 
 
 async def test_a_money_budget_refuses_an_unpriced_model_also_as_a_fallback(org, model):

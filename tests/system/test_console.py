@@ -79,6 +79,7 @@ async def test_work_shows_as_it_happens_and_is_approved_and_traced(org, model, v
     id = await org.send(boss, "Order tea.")
     await expect(page.get_by_role("article", name=ren)).to_contain_text("waiting for a humanChoose one.")
     await expect(page.get_by_role("article", name=boss)).to_contain_text("220 tokens")
+    await expect(page.get_by_role("region", name="Spend by person")).to_contain_text("operator")
     await button(page, f"Pause {ren}").click()
     await expect(page.get_by_role("article", name=ren)).to_contain_text("paused")
     await button(page, f"Resume {ren}").click()
@@ -99,6 +100,17 @@ async def test_work_shows_as_it_happens_and_is_approved_and_traced(org, model, v
     await expect(page.locator(".node .badge")).to_have_text(["done", "done"])
     trace = f"http://127.0.0.1/trace/{(await org.result(id))['trace_id']}"
     await expect(page.get_by_role("link", name="Trace")).to_have_attribute("href", trace)
+
+
+async def test_a_trusted_person_approves_under_their_own_name(org, model, visit):
+    org.file["people"] = {"lee": {"trusted": True}}
+    ren, model.script = await org.hire(ren={}), play({"Ask.": [call("ask_human", question="Which cup?")]})
+    id = await org.send(ren, "Ask.")
+    page = await visit("approvals", sign_in_link(org.access["ANIMA_HTTP_URL"], token(org, person="lee")))
+    request = page.get_by_role("article").filter(has_text="Which cup?")
+    await request.get_by_label("Your answer").fill("The red one.")
+    await button(request, "Answer").click()
+    assert (await org.result(id))["text"] == "lee answered: The red one."
 
 
 async def test_a_chat_streams_shows_what_was_recalled_and_takes_feedback(org, model, visit):

@@ -9,11 +9,13 @@ import pytest
 from nats.js import api
 
 from anima.adapters.confinement.folders import work_folder
+from anima.gateway.tokens import Rights, signed
 from anima.schemas.owners import Owners
 from support.bytes_on_disk import holders
 from support.core import briefing
 from support.model_server import ModelServer, Reply, call, calls
 from support.organisation import ANIMA, Organisation, eventually
+from support.web import Web
 
 LOCKER = "My locker combination is zq7431xv and I keep insulin there"
 ALLERGY = "猫アレルギーがあります"
@@ -83,6 +85,10 @@ async def test_a_person_is_erased_and_everybody_else_is_left_whole(office):
         await message.ack_sync()
     before = {anima: await org.memories(anima) for anima in ("sakura", "aoi")}
     spent = await org.cli("usage")
+    lee, used, unused = Web(org, person="lee"), Web(org, person="Kim Lee"), Web(org)
+    unused.headers["Authorization"] = f"Bearer {signed(org.access['ANIMA_HTTP_TOKEN'], Rights(person='kim'))}"
+    assert [(await web.get("session"))["person"] for web in (lee, used)] == ["lee", "kim"]
+    assert "kim" in json.dumps(await Web(org).get("usage/people"))
     assert "zq7431xv" in quoted["text"] and all(holders(org.home, word) for word in KIMS)
 
     forecast = await org.cli("erase", "--person", "Kim Lee")
@@ -107,6 +113,10 @@ async def test_a_person_is_erased_and_everybody_else_is_left_whole(office):
     assert {id for memory in after for id in memory["sources"]} <= {memory["id"] for memory in after}
     assert (await org.recalled("sakura", "oolong tea", limit=1))[0].count("oolong") == 1
     assert await org.cli("usage") == spent
+    assert {line["person"] for line in (await Web(org).get("usage/people"))["lines"]} == {"lee", "[erased]", None}
+    for web, status in ((lee, 200), (used, 401), (unused, 401)):
+        await web.get("session", status)
+    assert [each["token"]["person"] for each in await org.events("_org", "token_listed")] == ["lee", "[erased]"]
     chains = [await org.cli("why", "sakura", each["id"]) for each in (said, quoted, looked)]
     assert [chain["links"][0]["text"] for chain in chains] == ["[erased]", "[erased]", "Understood."]
     assert TEA in json.dumps(chains) and not any(word in json.dumps(chains, ensure_ascii=False) for word in KIMS)

@@ -18,6 +18,8 @@ async def test_the_golden_backup_gives_its_memories_and_resumes_its_work(model, 
         assert [{key: memory[key] for key in was} for memory, was in zip(held, expected, strict=True)] == expected
         recalled = {person: await org.recalled("sakura", "oolong Tanaka", sender=person) for person in ("kim", "eve")}
         assert "I drink oolong tea." in recalled["kim"] and recalled["eve"] == []
+        spend = await org.cli("usage", "--by", "person", "--since", "2020-01-01")
+        assert {"kim", "operator", None} <= {line["person"] for line in spend["lines"]}
         (question,) = await org.cli("approve")
         await org.cli("approve", question["id"], "Yes.")
         await org.cli("resume", "mei")

@@ -1,15 +1,19 @@
 """What every Anima is doing and has spent. It wakes nobody, and reads again only those whose log has grown."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
+from typing import Any
 
 from anima.adapters.broker.client import Client
+from anima.events.charter import Charter
 from anima.events.state import Turn
-from anima.schemas.api import OpenTask, Spend
+from anima.schemas.api import OpenTask, Spend, SpendByPerson
 from anima.schemas.dialogue import Usage
 from anima.schemas.owners import Owners
-from anima.schemas.requests.projector import UsageLine, UsageSince
+from anima.schemas.requests.base import Request
+from anima.schemas.requests.projector import PersonUsage, UsageByPerson, UsageLine, UsageSince
 from anima.schemas.subjects import ORGANISATION_LOG
 from anima.schemas.work import Notice
 
@@ -26,7 +30,7 @@ class Board:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._turns: dict[str, tuple[int, list[Turn]]] = {}
-        self._usage: dict[str, tuple[tuple[int, date], list[UsageLine]]] = {}
+        self._usage: dict[tuple[type, str], tuple[tuple[int, date, int], Sequence[Any]]] = {}
         self._reading = asyncio.Lock()
 
     async def turns(self) -> list[tuple[str, Turn]]:
@@ -52,12 +56,32 @@ class Board:
         return [turn.question for anima, turn in await self.turns() if turn.question and oversees(anima, turn.whose)]
 
     async def spend(self, animas: Sequence[str], since: date) -> Spend:
-        commits, lines = await self._commits(), []
-        for anima in filter(commits.__contains__, animas):
-            if self._usage.get(anima, (None,))[0] != (stamp := (commits[anima], since)):
-                self._usage[anima] = (stamp, await self._client.ask(UsageSince(anima, since=since)))
-            lines += self._usage[anima][1]
+        lines: list[UsageLine] = await self._lines(UsageSince, animas, since)
         return Spend(since, lines, sum((line.usage for line in lines), Usage()))
+
+    async def spend_by_person(self, animas: Sequence[str], since: date, charter: Charter) -> SpendByPerson:
+        """An erasure changes who spent, and adds nothing to an Anima's log."""
+        found = defaultdict[str | None, list[PersonUsage]](list)
+        for line in await self._lines(UsageByPerson, animas, since, charter.erasures):
+            found[line.person and charter.organisation.person(line.person)].append(line)
+        lines = [
+            PersonUsage(person, sum(line.calls for line in theirs), sum((line.usage for line in theirs), Usage()))
+            for person, theirs in found.items()
+        ]
+        lines.sort(key=lambda line: (line.usage.usd, line.usage.total_tokens), reverse=True)
+        return SpendByPerson(since, lines, sum((line.usage for line in lines), Usage()))
+
+    async def _lines(
+        self, question: type[UsageSince | UsageByPerson], animas: Sequence[str], since: date, erasures: int = 0
+    ) -> list[Any]:
+        commits, lines = await self._commits(), list[Any]()
+        for anima in filter(commits.__contains__, animas):
+            stamp = (commits[anima], since, erasures)
+            if self._usage.get(key := (question, anima), (None,))[0] != stamp:
+                request: Request[Any] = question(anima, since=since)
+                self._usage[key] = (stamp, await self._client.ask(request))
+            lines += self._usage[key][1]
+        return lines
 
     async def _commits(self) -> dict[str, int]:
         broker = self._client.broker
