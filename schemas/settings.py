@@ -21,9 +21,8 @@ class BrokerSettings(Group, frozen=True):
     port: int = 0  # the port of the broker that `up` runs; 0 is any free one
     replicas: Count = 1  # copies of each stream, on a cluster of brokers
     inbox_messages: Count = 1_000_000  # messages that may wait on one subject; a full one refuses more
-    stranger_messages: Count = (
-        5000  # of one stranger that may wait for one Anima; at most a quarter of `inbox_messages`
-    )
+    # messages of one stranger that may wait for one Anima; never more than a quarter of `inbox_messages`
+    stranger_messages: Count = 5000
     stranger_bytes: Count = 64_000_000  # the size of those messages together
     log_bytes: int = -1  # the size at which the log is full, and refuses more; -1 is the broker's limit
 
