@@ -16,7 +16,7 @@ from anima.cli.invocation import Invocation
 from anima.schemas.work import Notice
 from support.model_server import call, calls
 from support.organisation import eventually
-from support.play import has_ended, play
+from support.play import has_ended, play, retire_all
 
 TRACKER = [sys.executable, str(Path(__file__).parents[1] / "support" / "tracker.py")]
 
@@ -167,3 +167,18 @@ async def test_a_strangers_call_waits_down_the_chain_and_the_server_is_told_who_
     text = (await org.result(id))["text"]
     told = json.loads(text[text.index("{") : text.rindex("}") + 1])
     assert told == {"anima/person": "bob", "anima/trusted": False, "anima/anima": ren, "anima/task": id}
+
+
+async def test_a_cron_job_waits_for_the_stranger_who_got_no_answer_and_plan_says_what_strangers_reach(org, model):
+    ren = await org.hire(ren={"tools": {"commands": ["echo", "date"], "for_anyone": ["date"]}})
+    model.script = play({"Refund me.": [""], "Tidy up.": [run("echo", "tidy")]})
+    assert (await org.chat(ren, "Hello.", sender="bob"))["status"] == "done"
+    assert (await org.chat(ren, "Refund me.", sender="ann"))["status"] == "failed"
+    org.file["animas"][ren]["cron"] = [{"schedule": "* * * * * *", "task": "Tidy up."}]
+    try:
+        (reach,) = (await org.apply())["strangers"]
+        notice, *_ = await eventually(lambda: org.notices(ren))
+    finally:
+        await retire_all(org)
+    assert f"Through {ren}, strangers can use date without approval" in reach
+    assert (notice["kind"], notice["asked_by"], notice["request"]) == ("approval", ["ann"], "Tidy up.")
