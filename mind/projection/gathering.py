@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
+from math import inf
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -16,11 +17,11 @@ from anima.mind.priming.fitting import steady_length
 from anima.mind.projection.guidance import Guidance
 from anima.mind.projection.searching import Searcher
 from anima.mind.projection.tables import Mark, Row, Selection, Session
-from anima.mind.recall.relevance import ASKED_FOR, UNBIDDEN
+from anima.mind.recall.relevance import ANSWERING, ASKED_FOR, UNBIDDEN
 from anima.mind.recall.terms import terms
 from anima.schemas.errors import AnimaError, DamagedError
 from anima.schemas.memory import Hit, Kind, Memory
-from anima.schemas.requests.projector import IN_USE, RECALLABLE, Material, Prime
+from anima.schemas.requests.projector import Material, Prime
 from anima.schemas.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ class Gathering:
     settings: Settings
     guidance: Guidance
     _gathered: dict[str, Any] = field(default_factory=dict)
+    _forgotten: list[Hit] = field(default_factory=list)  # that the searches met, however weakly they matched
 
     def material(self, without: Collection[str], failed: list[str]) -> Material:
         for name in Material.__struct_fields__:
@@ -128,9 +130,7 @@ class Gathering:
         if not ask.from_person or not self.searcher:
             return []
         hits = [*self._knowledge[:3], *self._episodes[:3]]
-        if "forgotten" in self.mark.has:
-            forgotten = self.searcher.search(self.session, 3, ("episode", *KNOWLEDGE), ("forgotten",), least=0)
-            hits += [hit for hit in forgotten if hit.type not in GUIDING]
+        hits += [hit for hit in self._forgotten if hit.type not in GUIDING]
         asking, alike = is_question(ask.text), self.settings.memory.raised_similarity
 
         def said_again(hit: Hit) -> bool:
@@ -188,17 +188,29 @@ class Gathering:
     def _words(self) -> set[str]:
         return set(terms(self.request.ask.text[:4000]))
 
+    @cached_property
+    def _least(self) -> float:
+        """The match that a forgotten memory needs."""
+        if kind_of(self.request.ask) in ("heartbeat", "greeting"):
+            return inf
+        return ASKED_FOR if asks_to_recall(self.request.ask.text) else UNBIDDEN
+
     def _select(self, **selection: Any) -> list[Row]:
         return self.session.select(Selection(clearance=self.guidance.clearance, **selection))
 
     def _search(self, limit: int, kinds: tuple[Kind, ...], without: frozenset[int] = frozenset()) -> list[Hit]:
         if not self.searcher or self.mark.has.isdisjoint(kinds) or not self.searcher.text:
             return []
-        ask = self.request.ask
-        states = IN_USE if kind_of(ask) in ("heartbeat", "greeting") else RECALLABLE
-        least = ASKED_FOR if asks_to_recall(ask.text) else UNBIDDEN
-        found = self.searcher.search(self.session, limit, kinds, states, without, least)
-        hits = (_clipped(hit, LINE_TOKENS) for hit in found)
+        wanted = 2 * limit if "forgotten" in self.mark.has else limit
+        found = self.searcher.search(self.session, wanted, kinds, without=without, least=0)
+        self._forgotten.extend(hit for hit in found if hit.state == "forgotten")
+        # The place of a forgotten memory goes to a good match or to none, or forgetting would only let in worse ones.
+        passing = [
+            hit
+            for place, hit in enumerate(found)
+            if (place < limit or hit.match >= ANSWERING) and (hit.state != "forgotten" or hit.match >= self._least)
+        ]
+        hits = (_clipped(hit, LINE_TOKENS) for hit in passing[:limit])
         return [
             replace(hit, explanation={})
             for hit in hits

@@ -40,6 +40,17 @@ async def test_a_forgotten_memory_answers_a_question_and_only_use_revives_it(org
     assert [states[text] for text in (BOILER, KEY, RINGS, gone.text)] == ["active"] * 3 + ["forgotten"]
 
 
+async def test_a_remark_gets_neither_the_forgotten_nor_worse_in_their_place_unless_it_says_one_again(org, model, hire):
+    ren = await hire()
+    await ren.add(KEY, *(f"The blue van has {number} parcels to deliver." for number in range(12)), kind="knowledge")
+    await age(ren, 100, 200)
+    await ren.add("A blue jay nests in the garden.", kind="knowledge")
+    await org.task(ren.name, "My uncle sold his rusty blue van and retired to Portugal after the wedding.")
+    assert [word for word in ("parcels", "jay") if word in model.asked[-1].everything] == []
+    await org.task(ren.name, f"I am off to Portugal for the wedding, back on Monday. {KEY} Feed the cat twice a day.")
+    assert (await ren.states())[KEY] == "active"
+
+
 async def test_what_every_prompt_tells_it_to_follow_does_not_fade(org, model, hire):
     ren, lesson, note = await hire(), "Sign each reply with your name.", "The operator takes no sugar."
     await ren.add(lesson, kind="knowledge", kept={"type": "feedback"})
