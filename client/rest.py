@@ -16,6 +16,7 @@ from anima.schemas.errors import AnimaError, UnavailableError, UnknownError
 from anima.schemas.memory import Hit, Kind, MemoryState, Shown
 from anima.schemas.provenance import Provenance
 from anima.schemas.requests.projector import Detail
+from anima.schemas.withdrawal import Retraction
 from anima.schemas.work import Notice, Result
 
 T = TypeVar("T")
@@ -111,6 +112,22 @@ class Client:
 
     def restore(self, anima: str, id: str) -> Detail:
         return self._ask(Detail, ["animas", anima, "memories", id, "restore"], {})
+
+    def retract(
+        self,
+        *,
+        person: str | None = None,
+        source: str | None = None,
+        tool: str | None = None,
+        since: datetime | None = None,
+        yes: bool = False,
+    ) -> Retraction:
+        """Withdraws all that came from there. Without `yes` it only says what would go."""
+        chosen = {"person": person, "source": source, "tool": tool, "since": since and since.isoformat()}
+        return self._ask(Retraction, ["retraction"], chosen) if yes else self._ask(Retraction, ["retraction"], **chosen)
+
+    def undo_retraction(self) -> Retraction:
+        return self._ask(Retraction, ["retraction", "undo"], {})
 
     def feedback(self, anima: str, task: str, text: str) -> Detail:
         return self._ask(Detail, ["animas", anima, "tasks", task, "feedback"], {"text": text})

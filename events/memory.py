@@ -5,16 +5,18 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from anima.schemas.events import MemoriesJudged, MemoriesWeighed, MemoryAmended, MemoryChange, MemoryRestated
-from anima.schemas.memory import Memory
+from anima.schemas.memory import Hold, Memory
 
 DAY = timedelta(days=1)
 
 # These reasons are in stored logs, where they alone tell disuse from a person's will. They never change.
 LONG_FADED = "long faded"  # whatever is forgotten for any other reason is withdrawn
 USED_AGAIN = "used again"
-ORPHANED = "its source was withdrawn"
+ORPHANED, REINSTATED = "its source was withdrawn", "its successor was withdrawn"
 RESTORED, GIVEN_AGAIN, IMPORTED_AGAIN = "restored by the operator", "given again", "imported again"
 GIVEN_BACK = (RESTORED, GIVEN_AGAIN, IMPORTED_AGAIN, "the organisation file changed")
+
+TRACED_PREFIX = "traced:"  # of the id of a withdrawal that was followed through the logs. Any other goes by its reason
 
 
 def weight_at(memory: Memory, at: datetime, half_life: timedelta) -> float:
@@ -62,16 +64,43 @@ def evolve_memory(memory: Memory, event: MemoryChange, at: datetime, half_life: 
 
 
 def _restate(memory: Memory, event: MemoryRestated, at: datetime) -> Memory:
+    since = None if event.since == memory.recorded else event.since or at
+    before = Hold((), memory.state, memory.state_since, memory.successor)
+    if event.reason == ORPHANED or (event.state == "forgotten" and event.reason not in (LONG_FADED, *GIVEN_BACK)):
+        return _withdraw(memory, event.withdrawal or event.reason, before, since)
+    if event.withdrawal:
+        return _lift(memory, event.withdrawal)
+    if event.reason == REINSTATED:
+        back = replace(memory, state="active", state_since=since, successor=None, withdrawal=before)
+        return back if memory.state == "superseded" else memory
     if memory.withdrawn and event.reason not in GIVEN_BACK:
         return memory
     if event.reason == USED_AGAIN and memory.state == "superseded":  # while the turn that used it was running
         return memory
-    withdrawn = event.reason == ORPHANED or (event.state == "forgotten" and event.reason != LONG_FADED)
-    state = "forgotten" if withdrawn else event.state
-    if (memory.state, memory.withdrawn, memory.successor) == (state, withdrawn, event.successor):
+    if (memory.state, memory.withdrawn, memory.successor) == (event.state, False, event.successor):
         return memory
-    since = None if event.since == memory.recorded else event.since or at
-    return replace(memory, state=state, state_since=since, withdrawn=withdrawn, successor=event.successor)
+    return replace(
+        memory, state=event.state, state_since=since, successor=event.successor, withdrawn=False, withdrawal=None
+    )
+
+
+def _withdraw(memory: Memory, by: str, before: Hold, since: datetime | None) -> Memory:
+    if not memory.withdrawn:
+        hold = replace(before, by=(by,))
+        return replace(memory, state="forgotten", state_since=since, successor=None, withdrawn=True, withdrawal=hold)
+    hold = memory.withdrawal or replace(before, by=("imported so",))
+    return replace(memory, withdrawal=replace(hold, by=tuple(dict.fromkeys((*hold.by, by)))))
+
+
+def _lift(memory: Memory, withdrawal: str) -> Memory:
+    hold = memory.withdrawal
+    if not hold or withdrawal not in hold.by:
+        return memory
+    if others := tuple(each for each in hold.by if each != withdrawal):
+        return replace(memory, withdrawal=replace(hold, by=others))
+    return replace(
+        memory, state=hold.state, state_since=hold.since, successor=hold.successor, withdrawn=False, withdrawal=None
+    )
 
 
 def _add_weight(memory: Memory, by: float, at: datetime, half_life: timedelta) -> Memory:

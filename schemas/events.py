@@ -27,10 +27,11 @@ class ModelReplied(Fact, frozen=True, tag="model_replied"):
     turn: str
     said: Said
     primed: tuple[str, ...] = ()
-    lineage: Lineage = Lineage()  # of the memories in view that the reply repeats
+    lineage: Lineage = Lineage()  # of the memories in view that the reply cites or quotes
     followed: tuple[str, ...] = ()  # the memories in view that say how to go about it
     borrowed: tuple[Borrowed, ...] = ()
     takes_up: tuple[str, ...] = ()  # further people whose requests scheduled work has in view
+    resembled: tuple[str, ...] = ()  # others in view that have a rare word or a few in common with it
 
 
 class CallLost(Fact, frozen=True, tag="call_lost"):
@@ -175,13 +176,14 @@ class MemoriesWeighed(Fact, frozen=True, tag="memories_weighed"):
 
 
 class MemoryRestated(Fact, frozen=True, tag="memory_restated"):
-    """A memory faded, was forgotten, was superseded or came back into use."""
+    """A memory faded, was forgotten or withdrawn, was superseded or came back into use."""
 
     id: str
     state: MemoryState
     reason: str
     successor: str | None = None
     since: datetime | None = None  # none: the time of the commit
+    withdrawal: str | None = None  # that holds it out of use, or with any state but `forgotten` no longer does
 
 
 class MemoryAmended(Fact, frozen=True, tag="memory_amended"):

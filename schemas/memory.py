@@ -43,6 +43,15 @@ class Caption(Value, frozen=True, omit_defaults=True):
     hook: str = ""
 
 
+class Hold(Value, frozen=True, omit_defaults=True):
+    """The withdrawals that keep a memory out of use, and how it stood before them."""
+
+    by: tuple[str, ...]  # none: it is in use because its successor was withdrawn
+    state: MemoryState
+    since: datetime | None = None
+    successor: str | None = None
+
+
 class Memory(Value, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     kind: Kind
@@ -70,6 +79,7 @@ class Memory(Value, frozen=True, kw_only=True, omit_defaults=True):
     state: MemoryState = "active"
     state_since: datetime | None = None
     withdrawn: bool = False  # forgotten because a person took it out of use, so that no message revives it
+    withdrawal: Hold | None = None
     successor: str | None = None
     category: Category | None = None
     weight: float = 3.0

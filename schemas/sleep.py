@@ -27,6 +27,7 @@ class Sleep(Value, frozen=True, kw_only=True):
     by_hand: bool = True
     dry_run: bool = False
     person: str | None = None  # whom a reflection is about, in place of what went wrong
+    undoes: str | None = None  # the sleep that an undo takes back; none: the last that did anything
 
 
 class Sweep(Value, frozen=True, kw_only=True):

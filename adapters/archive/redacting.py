@@ -37,7 +37,7 @@ class Identity(Value, frozen=True):
     organisation: Organisation  # as it is now
 
 
-async def identify(broker: Broker, person: str) -> Identity:
+async def identify(broker: Broker, person: str, done: str = "erased") -> Identity:
     """With every alias that a file has ever listed: words are stored under the name that was in force."""
     events = [event async for batch in charter_log(broker).read(Position()) for event in events_of(batch)]
     charter = reduce(evolve_charter, events, Charter(Organisation(broker.subjects.organisation, {})))
@@ -48,7 +48,7 @@ async def identify(broker: Broker, person: str) -> Identity:
     names = {person, listed, *(alias for alias in aliases if charter.organisation.person(alias) in (alias, listed))}
     if taken := [name for name in names if name == OPERATOR or charter.knows(name)]:
         what = "the name of whoever runs the organisation" if OPERATOR in taken else "an Anima"
-        raise AnimaError(f"{min(taken)} is {what}, and only a person can be erased.")
+        raise AnimaError(f"{min(taken)} is {what}, and only a person can be {done}.")
     return Identity(frozenset(names), charter.organisation)
 
 

@@ -13,14 +13,14 @@ from nats.js import api
 
 from anima.adapters.broker.client import Client
 from anima.adapters.broker.connection import BROKER_ERRORS
-from anima.adapters.broker.memory import changes
+from anima.adapters.broker.memory.following import Follower, fetch
+from anima.adapters.broker.memory.withdrawing import Withdrawal, withdraw, withdrawal_id
 from anima.adapters.line import errands
 from anima.adapters.line.errands import Errand
 from anima.adapters.line.webhook import users_of
 from anima.events.charter import Charter
 from anima.schemas.base import derive_id, now
 from anima.schemas.errors import AnimaError, UnavailableError
-from anima.schemas.events import MemoryRestated
 from anima.schemas.memory import part_id
 from anima.schemas.work import CRON_PREFIX, Notice, Origin, Result
 
@@ -103,8 +103,8 @@ class Courier:
         """The reply goes too, since it may repeat the message."""
         organisation = self._broker.subjects.organisation
         ids = [part_id(organisation, errand.anima, errand.turn, part) for part in ("ask", "reply")]
-        events = (MemoryRestated(id, "forgotten", "unsent on LINE") for id in ids)
-        await changes.change(self._client, errand.anima, f"{errand.turn}:{errand.kind}", "edit", *events)
+        follower = await Follower.of(self._client, errand.anima, await fetch(self._client, errand.anima, ids))
+        await withdraw(self._client, follower, Withdrawal(withdrawal_id(errand.anima, errand.turn), "unsent on LINE"))
 
     async def _tell_operator(self, errand: Errand, error: AnimaError) -> None:
         text, id = f"A reply did not reach LINE: {error}.", derive_id(errand.turn, errand.user)

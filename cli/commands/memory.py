@@ -85,14 +85,14 @@ async def show(invocation: Invocation, name: Name, id: Id) -> None:
 @memory.command()
 @command
 async def forget(invocation: Invocation, name: Name, id: Id) -> None:
-    """Take a memory out of use. It is kept, and can be restored."""
+    """Withdraw a memory, with all that cited or quoted it in any Anima. It is kept, and can be restored."""
     await _show_line(invocation, await editing.forget(await invocation.client(), name, id))
 
 
 @memory.command()
 @command
 async def restore(invocation: Invocation, name: Name, id: Id) -> None:
-    """Make a faded, forgotten or superseded memory active again."""
+    """Make a faded, forgotten or superseded memory active again, with all that was withdrawn with it."""
     await _show_line(invocation, await editing.restore(await invocation.client(), name, id))
 
 
@@ -127,8 +127,12 @@ async def _zone(invocation: Invocation) -> tzinfo:
     return UTC if invocation.json else (await (await invocation.client()).charter()).organisation.zone
 
 
+def _state(memory: Shown) -> str:
+    return "forgotten, withdrawn" if memory.withdrawn else memory.state
+
+
 def _line(memory: Shown, zone: tzinfo) -> str:
-    marks = "".join(f"[{mark}] " for mark in (memory.state, memory.trust) if mark not in ("active", "trusted"))
+    marks = "".join(f"[{mark}] " for mark in (_state(memory), memory.trust) if mark not in ("active", "trusted"))
     speaker = f"{memory.speaker}: " if memory.kind == "episode" else ""
     day = memory.at.astimezone(zone).date()
     return f"{memory.id}  {day}  {memory.kind:9}  {marks}{one_line(speaker + memory.text)}"
@@ -148,7 +152,7 @@ def _hits(hits: Sequence[Hit], explain: bool, zone: tzinfo) -> str:
 def _detail(memory: Detail, audience: str, zone: tzinfo) -> str:
     facts = {
         "kind": memory.kind,
-        "state": f"{memory.state} by {memory.successor}" if memory.successor else memory.state,
+        "state": f"{memory.state} by {memory.successor}" if memory.successor else _state(memory),
         "from": memory.speaker,
         "at": memory.at.astimezone(zone).isoformat(" ", "seconds"),
         "about": memory.about,

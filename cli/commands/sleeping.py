@@ -19,20 +19,23 @@ SECTIONS = ("consolidated", "pruned", "integrated", "regulated", "open_loops", "
 async def sleep(
     invocation: Invocation,
     name: Name,
+    id: Annotated[str | None, typer.Argument(help="With --undo, a sleep, as the journal names it.")] = None,
     nap: Annotated[bool, typer.Option("--nap", help="Stop after pruning.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and make none.")] = False,
     at: Annotated[str | None, typer.Option(help="Judge ages as of a time, or a duration ahead such as 90d.")] = None,
-    undo: Annotated[bool, typer.Option("--undo", help="Take back the last sleep that did anything.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back that sleep, or the last that did anything.")] = False,
 ) -> None:
     if undo and (nap or at):
-        raise AnimaError("--undo takes the last sleep back, and goes with neither --nap nor --at.")
+        raise AnimaError("--undo takes a sleep back, and goes with neither --nap nor --at.")
+    if id is not None and not (undo and id):
+        raise AnimaError("The id of a sleep goes with --undo, and cannot be empty.")
     client = await invocation.client()
     (await client.charter()).member(name)
     time = await read_time(at, client, ahead=True) if at is not None else None
     if time and not 1970 <= time.year < MAXYEAR:
         raise AnimaError(f"{at} is too far away: give a time between the years 1970 and {MAXYEAR - 1}.")
     kind: SleepKind = "undo" if undo else "nap" if nap else "night"
-    job = Sleep(id=token_hex(8), anima=name, kind=kind, at=time, dry_run=dry_run)
+    job = Sleep(id=token_hex(8), anima=name, kind=kind, at=time, dry_run=dry_run, undoes=id)
     written = await SleepQueue(client.broker).ask(job, Journal)
     invocation.show(written, lambda: page(written))
     if written.error:

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from collections import Counter
 from typing import Any
 
 import msgspec
@@ -11,11 +12,13 @@ from rich.padding import Padding
 from rich.text import Text
 
 from anima.cli.commands.sleeping import page
-from anima.cli.invocation import printable
+from anima.cli.counting import in_memories
+from anima.cli.invocation import one_line, printable
 from anima.cli.throwaway import Throwaway
 from anima.cli.tour.traces import drawn
 from anima.schemas.errors import AnimaError
 from anima.schemas.sleep import Journal
+from anima.schemas.withdrawal import Retraction
 
 TASK = "Use delegate_task to ask aoi why the shop's checkout page is slow, and to ask ren for a one-line apology."
 REMARK = "Yesterday Tanaka rejected our casual mail. Tanaka wants formal mail that starts with Dear Mr Tanaka."
@@ -40,6 +43,7 @@ class Tour:
         await self._share_out_a_task()
         await self._remember_through_a_crash()
         await self._sleep()
+        await self._retract()
 
     async def _share_out_a_task(self) -> None:
         self._heading("A plain NATS client publishes a task")
@@ -77,6 +81,24 @@ class Tour:
             journal = await self._running.anima("sleep", "ren")
         self._console.print(Padding(Text(printable(page(msgspec.convert(journal, Journal)))), (0, 2), expand=False))
         self._check((await self._running.anima("replay", "--verify"))["identical"], "a replay gives identical memories")
+
+    async def _retract(self) -> None:
+        self._heading("Kim turns out to be unreliable, and all that came from Kim is retracted")
+        anima, before = self._running.anima, await self._states()
+        with self._console.status("anima retract --person kim --yes"):
+            retraction = msgspec.convert(await anima("retract", "--person", "kim", "--yes"), Retraction)
+        for name, taken in Counter(memory.anima for memory in retraction.memories).items():
+            self._line(name, f"{in_memories(taken)} withdrawn")
+        for result in retraction.results:
+            self._line(f"{result.anima} → {', '.join(result.to)}", f"rested on it: {one_line(result.text, 70)}", "dim")
+        self._check("active" not in (await self._states()).values(), "nothing that came of it is in use")
+        await anima("retract", "--undo")
+        self._check(await self._states() == before, "an undo brought it all back")
+
+    async def _states(self) -> dict[str, str]:
+        """Of Ren's episodes, which all come from work that Kim began."""
+        memories = await self._running.anima("memory", "list", "ren")
+        return {memory["id"]: memory["state"] for memory in memories if memory["kind"] == "episode"}
 
     async def _send(self, lane: str, anima: str, id: str, text: str) -> Any:
         self._primed.clear()

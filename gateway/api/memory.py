@@ -98,18 +98,20 @@ async def show_memory(caller: Caller, anima: str, id: Id) -> Detail:
 
 @api("POST /animas/{anima}/memories/{id}/forget", rank="person")
 async def forget_memory(caller: Caller, anima: str, id: Id) -> Detail:
-    """It is kept, and can be restored. A token that is bound to a person forgets only what they said."""
+    """Withdraws it, with all that cited or quoted it. It is kept, and can be restored.
+
+    A token that is bound to a person forgets only what they said."""
     memory, person = await _visible(caller, anima, id), await caller.person()
     if not caller.bound:
         return await editing.forget(caller.client, anima, id)
     if memory.speaker != person:
         raise RefusalError(403, f"This token is bound to {person}, and the memory is not from them.")
-    return await editing.forget(caller.client, anima, id, by="its speaker")
+    return await editing.forget(caller.client, anima, id, by_speaker=True)
 
 
 @api("POST /animas/{anima}/memories/{id}/restore")
 async def restore_memory(caller: Caller, anima: str, id: Id) -> Detail:
-    """Makes a faded, forgotten or superseded memory active again."""
+    """Makes a faded, forgotten or superseded memory active again, with all that was withdrawn with it."""
     await _visible(caller, anima, id)
     return await editing.restore(caller.client, anima, id)
 

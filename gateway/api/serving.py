@@ -7,13 +7,13 @@ from functools import cache
 import msgspec
 from fastapi import APIRouter, Request, Response
 
-from anima.gateway.api import bringing, history, learning, memory, organisation, sleep, tokens, work
+from anima.gateway.api import bringing, history, learning, memory, organisation, retraction, sleep, tokens, work
 from anima.gateway.api.openapi import describe
 from anima.gateway.api.operation import Operation
 from anima.gateway.caller import Caller
 from anima.gateway.context import Gateway
 
-MODULES = (organisation, work, history, memory, bringing, sleep, learning, tokens)
+MODULES = (organisation, work, history, memory, retraction, bringing, sleep, learning, tokens)
 OPERATIONS = [operation for module in MODULES for operation in module.api]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from anima.adapters.broker.sleep.queue import SleepQueue
-from anima.gateway.api.operation import Body, Operations, Time
+from anima.gateway.api.operation import Body, Id, Operations, Time
 from anima.gateway.api.organisation import paged
 from anima.gateway.caller import Caller
 from anima.schemas.api import Paged
@@ -19,11 +19,14 @@ api = Operations()
 
 
 class Sleeping(Body, frozen=True):
-    """A nap stops after pruning, and `undo` takes back the last sleep that did anything. Ages are judged as of `at`."""
+    """A nap stops after pruning. Ages are judged as of `at`.
+
+    An `undo` takes back the sleep that `undoes` names, however often it is sent, or else the last that did anything."""
 
     kind: Literal["night", "nap", "undo"] = "night"
     at: Time | None = None
     dry_run: bool = False
+    undoes: Id | None = None
 
 
 @api("POST /animas/{anima}/sleep")
@@ -31,7 +34,9 @@ async def sleep_now(caller: Caller, anima: str, body: Sleeping) -> Journal:
     """It waits until the sleep has ended."""
     if body.at and not 1970 <= body.at.year < MAXYEAR:
         raise AnimaError(f"The time is too far away: give one between the years 1970 and {MAXYEAR - 1}.")
-    job = Sleep(id=token_hex(8), anima=anima, kind=body.kind, at=body.at, dry_run=body.dry_run)
+    if body.undoes and body.kind != "undo":
+        raise AnimaError("`undoes` goes with the kind `undo`.")
+    job = Sleep(id=token_hex(8), anima=anima, kind=body.kind, at=body.at, dry_run=body.dry_run, undoes=body.undoes)
     return await SleepQueue(caller.client.broker).ask(job, Journal)
 
 
@@ -43,5 +48,5 @@ async def list_journals(
     after: Annotated[int, Meta(ge=0, le=100_000)] = 0,
     limit: Annotated[int, Meta(ge=1, le=100)] = 7,
 ) -> Paged[Journal]:
-    """Newest first. Of those that are `undoable`, the first is the one that an undo takes back."""
+    """Newest first. Of those that are `undoable`, the first is the one that an undo takes back by default."""
     return paged(await caller.client.ask(Journals(anima, limit=after + limit + 1, undoable=undoable)), after, limit)

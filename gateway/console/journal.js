@@ -12,16 +12,16 @@ export function journal([named]) {
   return withAnima(named, (anima) => {
     const { name } = anima;
     const journals = use(`animas/${name}/journals?limit=7`, name);
-    const sleep = (kind, said) => async () => {
-      const { error } = await post(`animas/${name}/sleep`, { kind });
+    const sleep = (kind, said, undoes) => async () => {
+      const { error } = await post(`animas/${name}/sleep`, { kind, undoes });
       if (error) throw new Error(error);
       return said;
     };
     const list = ({ items }) => {
       if (!items.length) return empty("journal", t("{name} has not slept yet", { name: title(anima) }), t("At night it turns the day's episodes into knowledge, and lets go of what it does not use."));
-      const undo = action("button", `sleep ${name}`, t("Undo"), sleep("undo", t("The sleep was taken back.")));
+      const undo = ({ id }) => action("button", `sleep ${name}`, t("Undo"), sleep("undo", t("The sleep was taken back."), id));
       const last = use(`animas/${name}/journals?limit=1&undoable=true`, name).data?.items[0];
-      return [items.map((each) => page(name, each, each.id === last?.id && undo)), more(journals)];
+      return [items.map((each) => page(name, each, each.id === last?.id && undo(each))), more(journals)];
     };
     return [
       header(

@@ -9,6 +9,7 @@ import { journal } from "./journal.js";
 import { memory } from "./memory.js";
 import { organisation } from "./organisation.js";
 import { badge, link, loaded, session, toast } from "./parts.js";
+import { retraction } from "./retraction.js";
 import { tasks } from "./tasks.js";
 import { why } from "./why.js";
 import { count, locale, t } from "./words.js";
@@ -21,10 +22,10 @@ function frame() {
   const [path, search] = location.hash.slice(2).split("?");
   const [named, ...parts] = path.split("/").filter((part) => /^[\w%-]+$/.test(part));
   const offered = session.bound ? [...PERSONAL, ...(session.trusted ? ["approvals"] : [])] : Object.keys(SCREENS);
-  const current = [...offered, "why"].includes(named) ? named : offered[0]; // why has no tab: other screens lead to it
+  const current = [...offered, "why", "retraction"].includes(named) ? named : offered[0]; // those two have no tab: other screens lead to them
   const labels = {
     organisation: t("Organisation"), chat: t("Chat"), tasks: t("Tasks"),
-    approvals: t("Approvals"), memory: t("Memory"), journal: t("Journal"), why: t("Why?"),
+    approvals: t("Approvals"), memory: t("Memory"), journal: t("Journal"), why: t("Why?"), retraction: t("Retract"),
   };
   const asking = session.trusted ? (waiting().data?.items.length ?? 0) : 0;
   document.title = `${asking ? `(${asking}) ` : ""}${labels[current]} · ${session.organisation}`;
@@ -48,7 +49,7 @@ function frame() {
       "main",
       { key: current, class: current, tabindex: -1 },
       !connection.live && h("p.offline", { role: "alert" }, t("The connection is lost. What you see may be out of date.")),
-      { ...SCREENS, why }[current](parts, Object.fromEntries(new URLSearchParams(search))),
+      { ...SCREENS, why, retraction }[current](parts, Object.fromEntries(new URLSearchParams(search))),
     ),
     h("div.toast", { role: "status", class: toast.fault && "fault" }, toast.text),
   ];

@@ -41,6 +41,7 @@ export function memory([named, id], filters) {
           filter(t("State"), t("Every state"), "state", STATES),
         ),
         animaPicker(name, (name) => (location.hash = link(`memory/${name}`, filters))),
+        !session.bound && h("a.button", { href: link("retraction") }, t("Retract")),
         !session.read_only && opener("button.primary", "new memory", t("Add")),
       ),
       isOpen("new memory") && form("form.inline.sheet", "new memory", add, writing(t("What should it remember?")), h("button.primary", t("Remember"))),
@@ -61,7 +62,7 @@ export function memory([named, id], filters) {
   });
 }
 
-const marks = ({ state, trust, important, owners }) => [state !== "active" && badge(state), trust !== "trusted" && badge(trust), important && badge("important"), owners.public && badge("public")];
+const marks = ({ state, withdrawn, trust, important, owners }) => [state !== "active" && badge(state), withdrawn && badge("withdrawn"), trust !== "trusted" && badge(trust), important && badge("important"), owners.public && badge("public")];
 
 function row(memory, href, current = false) {
   const { id, text, kind, from, at, weight, state } = memory;
@@ -100,7 +101,7 @@ function detail(anima, memory, address) {
     const found = use(`animas/${anima}/memories${query({ id: some, limit: RELATED })}`, anima);
     return [h("h3", `${heading} · ${count(ids.length)}`), h("div.card", loaded(found, show))];
   };
-  const mayForget = state !== "forgotten" && (!session.bound || memory.from === session.person);
+  const mayForget = !memory.withdrawn && (!session.bound || memory.from === session.person);
   return [
     h(
       "div.facts",

@@ -63,7 +63,8 @@ export async function attempt(key, work) {
 }
 
 export function action(selector, key, label, work, props = {}) {
-  const onclick = () => attempt(key, work);
+  // By the second click of a double click, the work may be done and another button may be in its place.
+  const onclick = ({ detail }) => detail > 1 || attempt(key, work);
   return !session.read_only && h(selector, { type: "button", onclick, "aria-busy": working.has(key), ...props }, label);
 }
 

@@ -34,6 +34,7 @@ class OpenTurn:
     erased: bool  # its ask is theirs, or derives from them
     derived: bool  # so does all that it says from here on
     chance: set[str]  # derived memories that it is linked to by stock phrases alone
+    linked: set[str] = field(default_factory=set)  # all that its replies quote or resemble
 
 
 class Derivation:
@@ -73,10 +74,11 @@ class Derivation:
         return turn
 
     def judge(self, turn: OpenTurn, reply: ModelReplied) -> None:
+        linked = [self.derived[id] for id in (*reply.lineage.sources, *reply.resembled) if id in self.derived]
+        turn.linked.update(source.id for source in linked)
         if turn.derived:
             return
         said = spoken(reply.said)
-        linked = [self.derived[id] for id in reply.lineage.sources if id in self.derived]
         turn.chance.update(source.id for source in linked)
         turn.derived = (
             any(self._owes(said, turn.asked, source) for source in linked)
@@ -113,7 +115,10 @@ class Derivation:
         turn, own = self.turns[anima].get(memory.cause), memory.speaker == anima
         chance = turn.chance if turn and not turn.derived else ()
         replaced = self._hindsight.replaced.get(memory.id) if own else None
-        gone = [self.derived[id] for id in (*memory.sources, replaced) if id in self.derived and id not in chance]
+        linked = turn.linked if own and turn and turn.derived else ()
+        gone = [
+            self.derived[id] for id in (*memory.sources, *linked, replaced) if id in self.derived and id not in chance
+        ]
         written_asleep = own and not turn and memory.kind != "episode"
         noted = written_asleep and memory.sources and memory.kind in ("knowledge", "procedure")
         borrowed = self.vocabulary.borrowed(memory.text) if noted else set()  # from what was in view and is not cited

@@ -126,7 +126,9 @@ class Redactor:
                 borrowed = self._borrowed(event.borrowed, turn.derived)
                 takes_up = tuple(map(self._memories.name, event.takes_up))
                 event = replace(event, borrowed=borrowed, takes_up=takes_up, lineage=self._lineage(lineage))
-                return replace(event, said=said, primed=left(primed), followed=left(followed))
+                return replace(
+                    event, said=said, primed=left(primed), followed=left(followed), resembled=left(event.resembled)
+                )
             case e.ToolReturned(id, returned, lineage):
                 turn.derived |= derivation.touches(lineage.sources)
                 # To have been shown their words does not derive a turn from them, but what was shown must go.

@@ -2,6 +2,8 @@
 
 import logging
 
+from msgspec.structs import replace
+
 from anima.events.inputs import Acted, GaveUp, Input, Interrupted, Postponed, Thought, TimedOut
 from anima.events.privacy import Policy
 from anima.events.state import Turn
@@ -12,7 +14,7 @@ from anima.mind.likeness.replies import reviewed, set_thought
 from anima.mind.ports import Post, Services
 from anima.mind.priming.composition import Composed, DoesNotFitError, compose
 from anima.mind.priming.consequences import followed, relied_on, weighed
-from anima.mind.priming.derivation import echoed
+from anima.mind.priming.derivation import echoed, resembled
 from anima.mind.priming.material import fetch_material
 from anima.mind.tools.calling import call_tools
 from anima.mind.tools.provenance import Provenance
@@ -113,6 +115,7 @@ class Performer:
         reply = ModelReplied(turn.id, said, primed, lineage, () if turn.steps else followed(material, composed.primed))
         if material.guise:
             reply = await reviewed(reply, turn.ask, material.guise, in_view, self._writer.briefing, self._services)
+        reply = replace(reply, resembled=resembled(reply.said, turn.ask, in_view, reply.lineage.sources))
         provenance = Provenance(turn, composed, in_view, tools, self._writer.moment())
         reply = await provenance.with_requests(provenance.with_values(reply), material, self._services)
         return Thought(reply, answer.model, answer.usage, answer.after_loss, (*recalled, *cited))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from secrets import token_hex
 from typing import Any
 
+from anima.events.memory import GIVEN_AGAIN
 from anima.events.privacy import Policy
 from anima.events.submissions import ID
 from anima.mind.learning.cases import Parts, case_of, turn_part_id, verdict
@@ -52,7 +53,8 @@ class Teacher:
         replies = tuple(each.id for each in said if each.speaker == self._briefing.name)
         lesson = self._words(id, text, said, kind="knowledge", type="feedback", links=replies)
         if any(each.state != "active" for each in await self._fetch([id])):
-            await self._apply(token_hex(8), "feedback", [MemoryRestated(id, "active", "given again")])
+            reason = GIVEN_AGAIN if self._person == OPERATOR else "brought up again"  # which lifts no withdrawal
+            await self._apply(token_hex(8), "feedback", [MemoryRestated(id, "active", reason)])
         else:
             await self._apply(id, "feedback", [MemoryRecorded(lesson)])
         if public:

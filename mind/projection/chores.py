@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from anima.events.memory import LONG_FADED
 from anima.events.merit import needs_revision
 from anima.mind.projection.tables import Flag, Need, Row, Session
 from anima.mind.recall.times import tells_time
@@ -16,7 +17,7 @@ _REPLAY, _MERGE, _REORGANISE, _REVISIT, _WITHDRAWN, _REFLECT, _DISTIL = (flag.va
 
 
 def of_new(memory: Memory) -> int:
-    return _chores_of_new(memory) | _WITHDRAWN * memory.withdrawn
+    return _chores_of_new(memory) | _withdrawn(memory)
 
 
 def _chores_of_new(memory: Memory) -> int:
@@ -35,7 +36,11 @@ def after_outcome(flags: int, memory: Memory) -> int:
 
 
 def after_move(flags: int, memory: Memory) -> int:
-    return flags & ~(_REORGANISE | _WITHDRAWN) | _REORGANISE * (memory.state == "faded") | _WITHDRAWN * memory.withdrawn
+    return flags & ~(_REORGANISE | _WITHDRAWN) | _REORGANISE * (memory.state == "faded") | _withdrawn(memory)
+
+
+def _withdrawn(memory: Memory) -> int:
+    return _WITHDRAWN if memory.withdrawn or memory.withdrawal else 0
 
 
 def need_in(events: Sequence[e.Event]) -> Need | None:
@@ -68,7 +73,8 @@ def reversal(events: Sequence[e.MemoryEvent], before: Mapping[str, Row | None]) 
                 reverse.append(e.MemoryRestated(memory.id, "forgotten", UNDONE))
             case e.MemoryRestated(id) if row := before.get(id):
                 was = row.memory
-                reverse.append(e.MemoryRestated(id, was.state, UNDONE, was.successor, was.state_since or was.recorded))
+                reason = LONG_FADED if was.state == "forgotten" else UNDONE  # or it would count as withdrawn
+                reverse.append(e.MemoryRestated(id, was.state, reason, was.successor, was.state_since or was.recorded))
             case e.ChoresMarked():
                 reverse.append(replace(event, done=not event.done))
     return tuple(reverse)

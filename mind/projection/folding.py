@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from anima.events.memory import evolve_memory, weight_at
+from anima.events.memory import ORPHANED, evolve_memory, weight_at
 from anima.mind.projection import branches, chores
 from anima.mind.projection.ownership import infer_owners
 from anima.mind.projection.tables import Batch, Flag, HistoryRow, Mark, Row, Session
+from anima.mind.withdrawal.taint import Taint
 from anima.schemas import events as e
 from anima.schemas.commit import Commit, Position
 from anima.schemas.memory import HistoryLine, Memory
@@ -65,7 +66,10 @@ class _Folding:
         self.mark = replace(self.mark, **fields)
 
     def fetch(self, events: Iterable[e.Event]) -> None:
-        if ids := {id for event in events for id in _memories_in(event) if id not in self._rows}:
+        self._look_up(id for event in events for id in _memories_in(event))
+
+    def _look_up(self, wanted: Iterable[str]) -> None:
+        if ids := {id for id in wanted if id not in self._rows}:
             self._rows |= dict.fromkeys(ids) | self._session.by_id(ids)
 
     def note_need(self) -> None:
@@ -194,6 +198,16 @@ class _Folding:
         traits = memory.kind, memory.state, memory.type, memory.important and "important", memory.about and "about"
         self._note(*[trait for trait in traits if trait], *["withdrawn"] * memory.withdrawn)
         self._log(row, "put", "recorded", 0.0)
+        if "withdrawn" in self.mark.has and memory.sources and not memory.imported:
+            self._follow_sources(memory)
+
+    def _follow_sources(self, memory: Memory) -> None:
+        """A turn that had a memory in view may quote it after it has been withdrawn."""
+        self._look_up(memory.sources)
+        for source in (row.memory for row in map(self._row, memory.sources) if row and row.memory.withdrawn):
+            if Taint(source.text, source.recorded).quoted_in(memory.text):
+                for by in source.withdrawal.by if source.withdrawal else (None,):
+                    self._change(memory.id, e.MemoryRestated(memory.id, "forgotten", ORPHANED, withdrawal=by))
 
     def _change(self, id: str, event: e.MemoryChange) -> None:
         before = self._row(id)

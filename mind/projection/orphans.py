@@ -1,45 +1,53 @@
-"""Finds what was derived from a memory that an operator has withdrawn."""
+"""Finds what rests on a withdrawn memory that nobody followed through the log, as release 0.1 never did."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from anima.events.memory import TRACED_PREFIX
 from anima.mind.projection.tables import Flag, Row, Selection, Session
-from anima.mind.recall.terms import terms
+from anima.mind.withdrawal.taint import Taint, is_borne_out
 from anima.schemas.memory import Memory
 
-DERIVED = ("knowledge", "procedure", "method", "case", "profile")  # what was said stays said
-LOST_SHARE = 0.25
 
-
-def orphans(session: Session) -> Iterator[Memory]:
+def orphans(session: Session, anima: str) -> Iterator[Memory]:
     """Sources are recorded before what rests on them, so one pass follows a chain of any length."""
-    withdrawn: dict[str, datetime] = {
-        row.memory.id: row.memory.state_since or row.memory.recorded for row in _all(session, flag=Flag.withdrawn.value)
+    withdrawn = [row.memory for row in _all(session, flag=Flag.withdrawn.value) if row.memory.withdrawn]
+    gone = {memory.id for memory in withdrawn}
+    lost = {
+        memory.id: [Taint(memory.text, memory.state_since or memory.recorded)]
+        for memory in withdrawn
+        if not (memory.withdrawal and any(each.startswith(TRACED_PREFIX) for each in memory.withdrawal.by))
     }
-    for row in _all(session, kinds=DERIVED) if withdrawn else ():
+    for row in _all(session) if lost else ():
         memory = row.memory
-        if not (times := [withdrawn[id] for id in memory.sources if id in withdrawn]):
+        taints = list(dict.fromkeys(taint for id in memory.sources for taint in lost.get(id, ())))
+        if not taints or memory.withdrawn or memory.speaker != anima or _restored(memory, max(t.at for t in taints)):
             continue
-        restored_since = memory.state == "active" and memory.state_since and memory.state_since > max(times)
-        sources = [source.memory for source in session.by_id(memory.sources).values()]
-        gone = _words(source for source in sources if source.id in withdrawn)
-        standing = [source for source in sources if source.id not in withdrawn]
-        # A reply that repeats what was withdrawn is no second witness to it.
-        echoes = [each for each in standing if each.kind == "episode" and withdrawn.keys() & each.sources]
-        kept = _words(each for each in standing if each not in echoes) | (_words(echoes) - gone)
-        if not restored_since and not _stands(_words([memory]), kept, gone - kept):
-            withdrawn[memory.id] = max(times)
-            if memory.state in ("active", "faded"):
-                yield memory
+        if memory.kind == "episode":
+            carried = [taint for taint in taints if taint.quoted_in(memory.text)]
+        else:
+            sources = [source.memory for source in session.by_id(memory.sources).values()]
+            carried = _made_from(memory, taints, sources, gone, asleep=bool(session.journals(1, memory.cause)))
+        if carried:
+            lost[memory.id] = carried
+            gone.add(memory.id)
+            yield memory
 
 
-def _stands(words: set[str], kept: set[str], lost: set[str]) -> bool:
-    return len(words & lost) < LOST_SHARE * len(words & (kept | lost))
+def _made_from(memory: Memory, taints: list[Taint], sources: list[Memory], gone: set[str], asleep: bool) -> list[Taint]:
+    """A turn's note has sources that were only in view. It is made from what the turn was told, and what it quotes."""
+    told = any(each.id in gone and each.cause == memory.cause for each in sources)
+    if not (asleep or told or any(taint.quoted_in(memory.text) for taint in taints)):
+        return []
+    standing, echoes = ([each.text for each in sources if (each.id in gone) is went] for went in (False, True))
+    if is_borne_out(memory.text, frozenset(word for taint in taints for word in taint.words), standing, echoes):
+        return []
+    return [*taints, Taint(memory.text, max(taint.at for taint in taints), tuple(standing))]
 
 
-def _words(memories: Iterable[Memory]) -> set[str]:
-    return {term for memory in memories for term in terms(memory.text)}
+def _restored(memory: Memory, since: datetime) -> bool:
+    return memory.state == "active" and memory.state_since is not None and memory.state_since > since
 
 
 def _all(session: Session, **selection: Any) -> Iterator[Row]:

@@ -44,7 +44,7 @@ class Mark(Value, frozen=True, kw_only=True):
 
 
 class Flag(IntFlag):
-    """The chores that a memory waits for, and whether an operator has withdrawn it."""
+    """The chores that a memory waits for, and whether a withdrawal has taken or reinstated it."""
 
     replay = auto()
     merge = auto()

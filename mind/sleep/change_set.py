@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from anima.events.memory import ORPHANED
 from anima.mind.learning.cases import verdict
 from anima.schemas.events import ChoresMarked, MemoryEvent, MemoryRecorded, MemoryRestated
 from anima.schemas.memory import Memory, MemoryState
@@ -13,7 +14,7 @@ from anima.schemas.sleep import Chore, JournalLine
 
 Section = Literal["consolidated", "pruned", "integrated", "regulated", "open_loops"]
 
-MERGED, WITHDRAWN, OUTGROWN = "merged", "its source was withdrawn", "more was learnt"
+MERGED, WITHDRAWN, OUTGROWN = "merged", ORPHANED, "more was learnt"
 IDS_PER_EVENT = 5000
 
 
@@ -53,7 +54,7 @@ class ChangeSet:
             if move := self.moves.pop(id, None):
                 self.spared[id] = reason
                 if move.reason == MERGED and move.successor in self.added:
-                    self._discard({move.successor})
+                    self.discard({move.successor})
 
     def recheck(self, changed: Iterable[Memory]) -> None:
         """Drops whatever no longer follows, now that these memories have changed."""
@@ -64,13 +65,13 @@ class ChangeSet:
             if move and (memory.state != move.was or not (move.successor or move.reason == WITHDRAWN)):
                 self.spare({memory.id: "it changed during the sleep"})
             elif move and move.reason == OUTGROWN and move.successor and memory.kind == "case" and verdict(memory):
-                self._discard({move.successor})  # it was no mistake after all
+                self.discard({move.successor})  # it was no mistake after all
             if memory.state == "forgotten":
                 withdrawn.add(memory.id)
         baseless = [each.memory for each in self.added.values() if not withdrawn.isdisjoint(each.memory.sources)]
         self.done["replay"] -= withdrawn.union(*(memory.sources for memory in baseless))
         self.remarks = [remark for remark in self.remarks if withdrawn.isdisjoint(remark[1].sources)]
-        self._discard({memory.id for memory in baseless})
+        self.discard({memory.id for memory in baseless})
 
     def events(self, at: datetime) -> Iterator[MemoryEvent]:
         yield from (MemoryRecorded(each.memory) for each in self.added.values())
@@ -80,7 +81,7 @@ class ChangeSet:
             for start in range(0, len(ids), IDS_PER_EVENT):
                 yield ChoresMarked(chore, tuple(ids[start : start + IDS_PER_EVENT]))
 
-    def _discard(self, ids: Collection[str]) -> None:
+    def discard(self, ids: Collection[str]) -> None:
         """New memories, and all that this sleep built on them."""
         if not ids:
             return

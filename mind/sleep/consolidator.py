@@ -11,6 +11,7 @@ from anima.mind.learning.portraits import study_people, study_person
 from anima.mind.learning.procedures import learn_routines
 from anima.mind.learning.study import go_over_failures, go_over_successes
 from anima.mind.ports import Post
+from anima.mind.projection.chores import UNDONE
 from anima.mind.sleep.change_set import OUTGROWN, WITHDRAWN, ChangeSet, Move
 from anima.mind.sleep.counsel import NoCounselError
 from anima.mind.sleep.night import Night
@@ -21,8 +22,9 @@ from anima.mind.sleep.stages.integration import integrate
 from anima.mind.sleep.stages.journal import write_journal
 from anima.mind.sleep.stages.regulation import regulate
 from anima.mind.sleep.stages.replay import replay
+from anima.mind.sleep.wording import plain
 from anima.schemas.base import derive_id, now
-from anima.schemas.errors import AnimaError, UnavailableError
+from anima.schemas.errors import AnimaError, UnavailableError, UnknownError
 from anima.schemas.events import ChangeApplied, MemoryEvent, MemoryRestated
 from anima.schemas.requests.keeper import GetBriefing
 from anima.schemas.requests.sleep import Journals, Rehearse, Reversal, Scan, Survey
@@ -36,6 +38,7 @@ Stage = Callable[[Night], Awaitable[None]]
 Proposal = tuple[Journal, Sequence[MemoryEvent]]
 
 CHECKS = 8  # of a change set, against memories that keep changing
+TAKEN_BACK = ("forgotten", UNDONE)
 
 
 class Consolidator:
@@ -57,7 +60,12 @@ class Consolidator:
         if stored := await desk.ask(Journals(job.anima, id=job.id)):
             journal = stored[0]
         elif job.kind == "undo":
+            if earlier := await _undone_by(night):
+                return earlier
             journal = await self._commit(night, _take_back)
+            moves = night.change_set.moves.items()
+            if not job.dry_run and (made := [id for id, move in moves if (move.state, move.reason) == TAKEN_BACK]):
+                await desk.withdraw(job.anima, made, UNDONE)
         else:
             await _go_through(night)
             try:
@@ -115,7 +123,7 @@ def _stages(job: Sleep) -> dict[str, list[Stage]]:
         return {"learn": [study_person if job.person else go_over_failures]}
     stages: dict[str, list[Stage]] = {
         "replay": [pruning.reconsider, replay],
-        "consolidate": [consolidate],
+        "consolidate": [consolidate, _keep_withdrawn_out],
         "prune": [pruning.revisit, *[pruning.merge_duplicates] * job.merging],
         "forget": [pruning.forget],
     }
@@ -139,6 +147,18 @@ async def _go_through(night: Night) -> None:
             night.change_set = ChangeSet()
             night.error = str(error) if isinstance(error, AnimaError) else f"It met a fault: {error!r}"
             return
+
+
+async def _keep_withdrawn_out(night: Night) -> None:
+    """A stranger who repeats a withdrawn fact must not have it written again."""
+    hearsay = [each.memory for each in night.change_set.added.values() if each.memory.trust == "untrusted"]
+    if hearsay and "withdrawn" in night.overview.has:
+        held = await scanned(night.desk, Scan(night.anima, states=("forgotten",), withdrawn=True))
+        # After an undo, the same episodes may well give the same fact.
+        out = {plain(each.text) for each in held if not (each.withdrawal and UNDONE in each.withdrawal.by)}
+        if again := {each.id for each in hearsay if plain(each.text) in out}:
+            night.change_set.discard(again)
+            night.notes["A fact that had been withdrawn was not written again."] += len(again)
 
 
 async def _conclude(night: Night, read: int) -> Proposal:
@@ -167,11 +187,23 @@ async def _pass_gate(night: Night) -> None:
     night.change_set.spare({id: f"the query {query} needs it" for id, query in needed.items()})
 
 
+async def _undone_by(night: Night) -> Journal | None:
+    """The undo that has already taken back the sleep that this one names."""
+    if not (id := night.job.undoes):
+        return None
+    if not (named := await night.desk.ask(Journals(night.anima, id=id))):
+        raise UnknownError(f"{night.anima} has had no sleep with the id {id}.")
+    since = night.overview.sleeps - named[0].number
+    later = await night.desk.ask(Journals(night.anima, limit=since)) if named[0].undone else []
+    return next((journal for journal in later if journal.undoes == id), None)
+
+
 async def _take_back(night: Night, _: int) -> Proposal:
     if night.error:
         raise AnimaError(night.error)
-    if not (last := await night.desk.ask(Journals(night.anima, undoable=True))):
-        raise AnimaError(f"{night.anima} has no sleep to take back.")
+    if not (last := await night.desk.ask(Journals(night.anima, id=night.job.undoes, undoable=True))):
+        nothing = f"nothing to take back in {night.job.undoes}" if night.job.undoes else "no sleep to take back"
+        raise AnimaError(f"{night.anima} has {nothing}.")
     events: list[MemoryEvent] = []
     for part in count():
         if (reversal := await night.desk.ask(Reversal(night.anima, sleep=last[0].id, part=part))) is None:

@@ -28,6 +28,9 @@ class Desk(Asking, Protocol):
     async def apply(self, anima: str, change: ChangeApplied, events: Sequence[MemoryEvent]) -> None:
         """In as many parts as it takes. Raises AnimaError if the Anima refuses it."""
 
+    async def withdraw(self, anima: str, ids: Sequence[str], reason: str) -> None:
+        """With all that cited or quoted them, in every Anima."""
+
 
 async def stacks(services: Asking, scan: Scan) -> AsyncIterator[list[Memory]]:
     after: int | None = 0

@@ -102,7 +102,7 @@ async def write_memory(scene: Scene, arguments: Writing) -> ToolResult:
 
 
 def listed(memories: Sequence[Memory], scene: Scene) -> ToolResult:
-    zone = scene.moment.briefing.zone
+    zone, memories = scene.moment.briefing.zone, [memory for memory in memories if not memory.withdrawn]
     lines = {
         trust: "\n".join(line_of(each).render(zone, HIT_TOKENS) for each in memories if each.trust == trust)
         for trust in ("trusted", "untrusted")
@@ -131,6 +131,7 @@ async def skill_called(scene: Scene, name: str) -> Memory | None:
 async def _fetch(scene: Scene, ids: tuple[str, ...]) -> list[Memory]:
     request = Fetch(scene.moment.briefing.name, scene.position, ids=ids, viewer=scene.turn.ask.viewer)
     memories = await scene.services.insist(request) if ids else []
+    memories = [memory for memory in memories if not memory.withdrawn]
     if missing := set(ids) - {memory.id for memory in memories}:
         raise UnknownMemoryError(f"You have no memory with the id {min(missing)}.")
     return memories

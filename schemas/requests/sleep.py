@@ -37,6 +37,7 @@ class Scan(Reading[Stack], frozen=True, kw_only=True):
     after: int = 0
     states: tuple[MemoryState, ...] = ("active", "faded")
     chore: Chore | None = None
+    withdrawn: bool = False  # only what a withdrawal has taken or reinstated
     changed_since: int | None = None  # a position of the log
     bare: bool = False  # without their texts and sources
 
@@ -55,7 +56,7 @@ class Neighbours(Reading[dict[str, list[Neighbour]]], frozen=True, kw_only=True)
 
 
 class Orphans(Reading[list[Memory]], frozen=True, kw_only=True):
-    """The memories in use that rest on what an operator has withdrawn."""
+    """The memories that rest on what is withdrawn, and have not gone with it."""
 
 
 class Rehearse(Reading[dict[str, str]], frozen=True, kw_only=True):

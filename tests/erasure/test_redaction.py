@@ -13,7 +13,7 @@ from anima.events.inputs import Thought, Woke
 from anima.events.state import State
 from anima.mind.erasure.derivation import Hindsight
 from anima.mind.erasure.redaction import Redactor
-from anima.mind.priming.derivation import echoed
+from anima.mind.priming.derivation import echoed, resembled
 from anima.schemas import events as e
 from anima.schemas.commit import Commit
 from anima.schemas.control import Answer, Letter
@@ -85,7 +85,8 @@ def conversation(*turns):
         in_view = [event.memory for event in only(story.log, e.MemoryRecorded)]
         story.when(asked := ask(f"t{number}", text, sender=sender))
         lineage, _ = echoed(Said(reply), asked, in_view)
-        story.when(Thought(e.ModelReplied(asked.id, Said(reply), lineage=lineage), "main", USAGE))
+        alike = resembled(Said(reply), asked, in_view, lineage.sources)
+        story.when(Thought(e.ModelReplied(asked.id, Said(reply), lineage=lineage, resembled=alike), "main", USAGE))
     return [closed.result.text for closed in only(left_of(*story.log), e.TurnClosed)]
 
 
@@ -103,6 +104,11 @@ def test_a_word_that_was_in_use_before_them_does_not_take_every_later_reply():
         ("lee", "Order paper.", "Certainly, it comes on Friday."),
         ("lee", "Is anybody ill?", "Certainly, there is a case of cataplexy."),
     ) == ["Certainly, room four is free.", "[erased]", "Certainly, it comes on Friday.", "[erased]"]
+
+
+def test_one_rare_word_of_theirs_is_enough_though_it_is_no_quotation():
+    turns = [("kim", SECRET, "Noted."), ("lee", "Any news?", "Somebody on the second floor may have narcolepsy.")]
+    assert conversation(*turns) == ["[erased]", "[erased]"]
 
 
 def test_a_reply_may_repeat_what_somebody_else_said_too():

@@ -38,6 +38,8 @@ lineages = st.builds(
         (Said("", (tool_call("submit_tasks", tasks=[{"id": "a", "text": "Use\n99887766"}]),)), True),
         (Said("It is raining."), False),
         (Said("Money is tight."), False),
+        (Said("Your account is safe."), False),
+        (Said("", (tool_call("write_memory", text="Pay abroad.", sources=[PLANT.id]),)), True),
     ],
 )
 def test_a_reply_derives_from_what_it_cites_or_repeats(said, derived):

@@ -180,11 +180,27 @@ async def test_memory_is_searched_traced_and_forgotten_and_a_night_is_undone(org
     assert (await page.locator("main :is(img, script)").count(), await page.title() != "1") == (0, True)
 
     await page.get_by_role("navigation").get_by_role("link", name="Journal").click()
-    await button(page, "Undo").click()
+    async with page.expect_request("**/sleep") as undoing:
+        await button(page, "Undo").dblclick()
+    assert (await undoing.value).post_data_json["undoes"]
     await expect(page.locator(".night.undone")).to_have_count(1)
     await page.get_by_role("navigation").get_by_role("link", name="Memory").click()
     await page.get_by_label("State").select_option("forgotten")
     await expect(rows.locator(".gist")).to_have_text(["The cat's name is Miso."])
+
+
+async def test_a_person_is_retracted_after_a_preview(org, model, visit):
+    ren = await org.hire(ren={})
+    await org.chat(ren, MARKUP, sender="mallory-of-the-console")
+    page = await visit(f"memory/{ren}")
+    await page.get_by_role("link", name="Retract").click()
+    await page.get_by_label("Name").fill("mallory-of-the-console")
+    await button(page, "Show what would go").click()
+    await expect(page.locator(".row .gist")).to_have_text([MARKUP, "ok", "ok"])
+    await button(page, "Withdraw all this").click()
+    await expect(page.get_by_text("Nothing from there is in use")).to_be_visible()
+    await button(page, "Undo the last retraction").click()
+    await expect(page.locator(".row")).to_have_count(3)
 
 
 async def test_a_reply_a_memory_and_a_task_each_lead_to_why(org, model, visit):

@@ -91,7 +91,7 @@ async def test_what_was_in_view_is_told_from_what_was_repeated(org, model):
     ren = await org.hire(ren={"privacy": "shared", "priming": {"without": ["knowledge", "episodes", "recent"]}})
     await org.remember(ren, [{"text": "The vet is on Elm Street.", "from": "lee"}])
     await Web(org).post(f"animas/{ren}/memories", {"text": "Vaccinations are in spring."})
-    model.script = play({"And?": [call("search_memory", query="vet vaccinations"), "Vaccinations, I think."]})
+    model.script = play({"And?": [call("search_memory", query="vet vaccinations"), "Vaccinations are in spring."]})
     await org.chat(ren, "My cat is called Miso.", sender="kim")
     found = await why(org, ren, (await org.chat(ren, "And?", sender="kim"))["id"])
     assert {(link["relation"], link["from"], link["made_by"]) for link in found["links"] if link["parent"] == 0} == {

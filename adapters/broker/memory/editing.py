@@ -3,8 +3,11 @@
 from secrets import token_hex
 
 from anima.adapters.broker.client import Client
-from anima.adapters.broker.memory import changes
+from anima.adapters.broker.memory import changes, withdrawing
+from anima.adapters.broker.memory.following import Follower
+from anima.adapters.broker.memory.withdrawing import Withdrawal, withdrawal_id
 from anima.adapters.formats.notes import Giving, Note, as_memory
+from anima.events.memory import RESTORED
 from anima.schemas.base import derive_id, now
 from anima.schemas.errors import AnimaError
 from anima.schemas.events import MemoryAmended, MemoryEvent, MemoryRecorded, MemoryRestated
@@ -22,12 +25,18 @@ async def add(client: Client, organisation: Organisation, anima: str, note: Note
     return await client.ask(Show(anima, id=added.id))
 
 
-async def forget(client: Client, anima: str, id: str, by: str = "the operator") -> Detail:
-    return await _alter(client, anima, id, MemoryRestated(id, "forgotten", f"forgotten by {by}"))
+async def forget(client: Client, anima: str, id: str, by_speaker: bool = False) -> Detail:
+    """A speaker takes back their own saying of it, and not what others had said before."""
+    follower = await Follower.of(client, anima, [await client.ask(Show(anima, id=id))], outright=not by_speaker)
+    reason = f"forgotten by {'its speaker' if by_speaker else 'the operator'}"
+    await withdrawing.withdraw(client, follower, Withdrawal(withdrawal_id(anima, id), reason))
+    return await client.ask(Show(anima, id=id))
 
 
 async def restore(client: Client, anima: str, id: str) -> Detail:
-    return await _alter(client, anima, id, MemoryRestated(id, "active", "restored by the operator"))
+    if (memory := await client.ask(Show(anima, id=id))).withdrawn:
+        await withdrawing.bring_back_dependents(client, anima, [memory])
+    return await _alter(client, anima, id, MemoryRestated(id, "active", RESTORED))
 
 
 async def trust(client: Client, anima: str, id: str) -> Detail:

@@ -5,21 +5,22 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
-from secrets import token_hex
 from typing import NamedTuple
 
 import msgspec
 
 from anima.adapters.broker.client import Client
-from anima.adapters.broker.memory import changes
+from anima.adapters.broker.memory import changes, withdrawing
+from anima.adapters.broker.memory.following import Follower
 from anima.adapters.broker.memory.reconciling import Reconciler
+from anima.adapters.broker.memory.withdrawing import Withdrawal, withdrawal_id
 from anima.adapters.formats.notes import DateOrder, Giving, Hints, Note, Skipped, as_memories, groups_in, identified
 from anima.adapters.formats.reading import format_of
 from anima.schemas.base import derive_id, now
 from anima.schemas.control import Apply, Stage
 from anima.schemas.errors import AnimaError
-from anima.schemas.events import ChangeApplied, MemoryEvent, MemoryRestated, PartStaged
-from anima.schemas.memory import IMPORT_PREFIX, OPERATOR
+from anima.schemas.events import ChangeApplied, MemoryEvent, PartStaged
+from anima.schemas.memory import IMPORT_PREFIX, OPERATOR, Memory
 from anima.schemas.organisation import Organisation
 from anima.schemas.requests.projector import HasPart, Seen
 
@@ -112,6 +113,7 @@ async def bring(
                 await client.command(anima, Stage(PartStaged(change, index, tuple(events))))
         advance(len(notes))
     if parts:
+        await withdrawing.bring_back_dependents(client, anima, reconciler.returning)
         receipt = await client.command(anima, Apply(ChangeApplied(change, "import", OPERATOR, parts)))
         tally.position = receipt.position
     return tally
@@ -119,22 +121,18 @@ async def bring(
 
 async def take_back(client: Client, anima: str, source: Source | None, *, dry_run: bool = False) -> tuple[int, int]:
     """Of this source, or else of the last import that stands. How many memories went, and how many came back."""
-    recorded, replaced = dict[str, list[MemoryRestated]](), list[tuple[str, str]]()
+    recorded = dict[str, list[Memory]]()
     async for memory in changes.all_memories(client, anima):
-        if memory.cause.startswith(source.name if source else IMPORT_PREFIX) and memory.state != "forgotten":
-            # Forgotten as of its recording, it is as though it had never come, and a new import brings it again.
-            event = MemoryRestated(memory.id, "forgotten", TAKEN_BACK, since=memory.recorded)
-            recorded.setdefault("" if source else memory.cause, []).append(event)
-        if memory.state == "superseded" and memory.successor:
-            replaced.append((memory.id, memory.successor))
-    if not recorded:
+        if memory.cause.startswith(source.name if source else IMPORT_PREFIX):
+            recorded.setdefault("" if source else memory.cause, []).append(memory)
+    if not (standing := [each for each in recorded.values() if not all(memory.withdrawn for memory in each)]):
         raise AnimaError(f"{anima} has nothing from {source.path if source else 'an import'} to take back.")
-    going = recorded.popitem()[1]
-    ids = {event.id for event in going}
-    returning = [MemoryRestated(id, "active", TAKEN_BACK) for id, by in replaced if by in ids and id not in ids]
+    follower = await Follower.of(client, anima, going := standing[-1])
+    withdrawal = Withdrawal(withdrawal_id(anima, going[0].cause), TAKEN_BACK, reinstating=True, unsaid=True)
+    reinstated = sum(len(share.reinstated) for share in await withdrawing.plan(client, follower, withdrawal))
     if not dry_run:
-        await changes.change_in_parts(client, anima, token_hex(8), "edit", [*going, *returning])
-    return len(going), len(returning)
+        await withdrawing.withdraw(client, follower, withdrawal)
+    return sum(not memory.withdrawn for memory in going), reinstated
 
 
 async def _unused_id(client: Client, organisation: Organisation, anima: str, source: Source, public: bool) -> str:

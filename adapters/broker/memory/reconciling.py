@@ -9,6 +9,7 @@ from anima.adapters.broker.client import Client
 from anima.adapters.broker.memory.changes import all_memories
 from anima.adapters.formats.notes import brought_id
 from anima.adapters.formats.text_files import tidied
+from anima.events.memory import IMPORTED_AGAIN
 from anima.schemas.base import derive_id
 from anima.schemas.events import MemoryAmended, MemoryEvent, MemoryRecorded, MemoryRestated
 from anima.schemas.memory import OPERATOR, Memory
@@ -16,7 +17,6 @@ from anima.schemas.organisation import Organisation
 from anima.schemas.requests.projector import IN_USE, RECALLABLE, Fetch
 
 EDITED = "its file was edited"
-AGAIN = "imported again"
 SAME_DAY = timedelta(days=1)  # an export's zone may not be the organisation's
 LONGEST_CHAIN = 1000
 
@@ -24,11 +24,12 @@ Settled = tuple[str, list[MemoryEvent]]  # "added", "updated", "shared" or the r
 
 
 def _is_taken_back(memory: Memory) -> bool:
-    return memory.state == "forgotten" and memory.state_since is None and memory.imported
+    return memory.withdrawn and memory.state_since is None and memory.imported
 
 
 class Reconciler:
     def __init__(self, client: Client, organisation: Organisation, anima: str, public: bool) -> None:
+        self.returning: list[Memory] = []  # that had been taken back
         self._public = public
         self._client = client
         self._organisation = organisation
@@ -66,14 +67,15 @@ class Reconciler:
         replacing &= current.id != (same or memory).id
         if not same:
             events: list[MemoryEvent] = [MemoryRecorded(memory)]
-        elif (_is_taken_back(same) and memory.state != "forgotten") or (replacing and _is_edit(same, first, current)):
-            events = [MemoryRestated(same.id, memory.state, AGAIN, memory.successor)]
+        elif (_is_taken_back(same) and not memory.withdrawn) or (replacing and _is_edit(same, first, current)):
+            events = [MemoryRestated(same.id, memory.state, IMPORTED_AGAIN, memory.successor)]
+            self.returning += [same] * same.withdrawn
         elif self._public and not same.whose.public:
             return "shared", [MemoryAmended(same.id, "imported as public", public=True)]
         else:
             return "there already", []
         if same and memory.whose.public != same.whose.public and memory.owners:
-            events.append(MemoryAmended(same.id, AGAIN, public=memory.whose.public))
+            events.append(MemoryAmended(same.id, IMPORTED_AGAIN, public=memory.whose.public))
         if replacing:
             return "updated", [*events, MemoryRestated(current.id, "superseded", EDITED, (same or memory).id)]
         return "added", events

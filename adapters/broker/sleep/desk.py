@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from anima.adapters.broker.client import Client
 from anima.adapters.broker.connection import Broker
 from anima.adapters.broker.memory.changes import in_parts
+from anima.adapters.broker.memory.following import Follower, fetch
+from anima.adapters.broker.memory.withdrawing import Withdrawal, withdraw, withdrawal_id
 from anima.adapters.broker.sleep.queue import SleepQueue
 from anima.adapters.engines.programs import with_engines
 from anima.schemas.control import Apply, Stage
@@ -27,3 +29,7 @@ class BrokerDesk(Client):
         for index, part in enumerate(parts):
             await self.command(anima, Stage(PartStaged(change.change, index, tuple(part))))
         await self.command(anima, Apply(replace(change, parts=len(parts), events=tuple(last))))
+
+    async def withdraw(self, anima: str, ids: Sequence[str], reason: str) -> None:
+        follower = await Follower.of(self, anima, await fetch(self, anima, ids))
+        await withdraw(self, follower, Withdrawal(withdrawal_id(anima, ids), reason))

@@ -18,7 +18,7 @@ from anima.mind.recall.index import Index, Query
 from anima.schemas.events import ChangeApplied, MemoryEvent, MemoryRecorded, MemoryRestated
 from anima.schemas.memory import Memory
 from anima.schemas.requests import sleep as q
-from anima.schemas.sleep import Journal
+from anima.schemas.sleep import Journal, JournalLine
 
 INDEXING_SECONDS = 600.0
 STACK, BARE_STACK, STACK_CHARACTERS = 500, 2500, 1_000_000
@@ -53,6 +53,8 @@ class SleepQuestions:
         async with self._reading(request) as projection:
             mark = projection.mark
             loops = tuple(loop for loop in mark.open_loops if for_heartbeat.admits(loop.whose))
+            if loops and "withdrawn" in mark.has:
+                loops = await projection.read(partial(_standing, loops))
             return q.Overview(mark.position.number, mark.sleeps, mark.has, loops)
 
     async def journals(self, request: q.Journals) -> list[Journal]:
@@ -75,7 +77,7 @@ class SleepQuestions:
 
     async def orphans(self, request: q.Orphans) -> list[Memory]:
         async with self._reading(request) as projection:
-            found = await projection.read(lambda session: list(islice(orphans(session), ORPHANS)))
+            found = await projection.read(lambda session: list(islice(orphans(session, request.anima), ORPHANS)))
         return list(map(_bare, found))
 
     async def rehearse(self, request: q.Rehearse) -> dict[str, str]:
@@ -112,11 +114,17 @@ class SleepQuestions:
             return await projection.read(partial(_reversal, request))
 
 
+def _standing(loops: Sequence[JournalLine], session: Session) -> tuple[JournalLine, ...]:
+    return tuple(
+        loop for loop in loops if not any(row.memory.withdrawn for row in session.by_id(loop.sources).values())
+    )
+
+
 def _stack(request: q.Scan, session: Session) -> q.Stack:
     selection = Selection(
         limit=BARE_STACK if request.bare else STACK,
         states=request.states,
-        flag=Flag[request.chore].value if request.chore else 0,
+        flag=Flag[request.chore].value if request.chore else Flag.withdrawn.value * request.withdrawn,
         changed_since=request.changed_since,
         after=request.after,
         order="first recorded",
@@ -192,6 +200,10 @@ def _reversal(request: q.Reversal, session: Session) -> list[MemoryEvent] | None
 
     def applies(event: MemoryRestated) -> bool:
         memory = rows[event.id].memory
-        return event.state == "forgotten" if memory.cause == journal.id else memory.state_since == journal.at
+        if memory.cause == journal.id:
+            return event.reason == chores.UNDONE and event.state == "forgotten"
+        heirs = (row.memory for row in session.by_id(filter(None, [memory.successor])).values())
+        outdated = any(heir.successor and heir.state_since != journal.at for heir in heirs)  # by a later sleep
+        return memory.state_since == journal.at and not (memory.withdrawn or outdated)
 
     return [event for event in part.events if not isinstance(event, MemoryRestated) or applies(event)]

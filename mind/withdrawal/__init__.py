@@ -1,0 +1,1 @@
+"""What goes with a memory that is withdrawn."""
