@@ -149,7 +149,9 @@ async def _gains(
         for message in sample:
             for way, anima in animas.items():
                 await org.turn(anima.name, message.text)
-                primed = {ref for ref, id in ids[way].items() if id in year.prompt}
+                primed = {
+                    ref for ref, id in ids[way].items() if f" {id}] " in year.prompt
+                }  # not one that is only cited
                 year.means[f"unrelated memories in a prompt, {kind}: {way}"].append(len(primed - message.evidence))
                 if evidence := message.evidence:
                     year.means[f"evidence in the prompt, %: {way}"].append(100 * len(primed & evidence) / len(evidence))
