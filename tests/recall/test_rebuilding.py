@@ -8,6 +8,7 @@ import pytest
 from anima.adapters.tables.databases import SqliteTables
 from anima.adapters.tables.embedding_cache import SqliteCache
 from anima.adapters.vectors.edge import EdgeStores
+from anima.events.privacy import EVERYTHING
 from anima.mind.projection import projection as module
 from anima.mind.projection.embeddings import Embeddings
 from anima.mind.projection.projection import Projection, Stores
@@ -54,7 +55,7 @@ async def test_a_rebuild_embeds_nothing_again_and_gives_the_same_index(projected
     assert (first, again) == ([each.text for each in MEMORIES], [])
     assert live.count() == built.count() == len(MEMORIES)
     for number in (1, 129, 513, 1500):
-        near = [dict(index.similar(number, 5, (), ("forgotten",))) for index in (live, built)]
+        near = [dict(index.similar(number, 5, (), ("withdrawn",), EVERYTHING)) for index in (live, built)]
         assert near[0] == near[1] and set(near[0]) == {1} - {number}
 
 
