@@ -112,7 +112,7 @@ class Roster:
     async def claim_for(self, published: Published) -> None:
         """Work that has to wait keeps its id from later work for an Anima who is quicker."""
         anima, charter = published.anima, self._view.charter
-        if anima in charter.organisation.animas and (anima not in self.awake or charter.is_paused(anima)):
+        if anima in charter.organisation.animas:
             ask = submissions.read(published, charter.organisation)
             # In a flood this lags behind, and to claim an id after its rejection would hide that.
             if (

@@ -157,6 +157,25 @@ async def test_an_id_belongs_to_one_anima_and_a_task_cancelled_in_the_inbox_has_
     assert not model.about("weekly for mio")
 
 
+async def test_a_task_that_waits_behind_a_busy_animas_work_keeps_its_id(org, model):
+    (ren, mio), busy = await org.hire(ren={}, mio={}), Hold()
+    model.script = play({"long": [busy]})
+    for _ in range(3):
+        await org.send(ren, "long")
+    await busy.reached(3)
+    await org.send(ren, "first", id="contested")
+    await eventually(lambda: is_claimed(org, "contested"))
+    await org.send(mio, "second", id="contested")
+    await eventually(lambda: org.notices(mio))
+    busy.release()
+    assert (await org.result("contested"))["text"] == "did first"
+
+
+async def is_claimed(org, id):
+    state = (await org.jetstream.stream_info(f"ANIMA_{org.name}_IDS", f"anima.{org.name}.id.{id}")).state
+    return state.subjects
+
+
 async def test_the_subtasks_of_a_cancelled_task_are_cancelled_even_if_they_never_began(org, model):
     ren, part = await org.hire(ren={}), Hold()
     graph = [{"id": "a", "text": "part"}, {"id": "b", "text": "later", "after": ["a"]}]
