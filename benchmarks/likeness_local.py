@@ -20,7 +20,7 @@ async def run() -> dict[str, str]:
     ]
     choose.shuffle(events)
     async with organisation(["nobody"], PRIMING) as (org, model):
-        org.file["models"]["local"] = {"model": DEFAULT_MODEL, "temperature": 0, "max_tokens": 32}
+        org.file["models"]["local"] = {"model": DEFAULT_MODEL, "temperature": 0}
         await hire(org, "off", speaker, model="local", likeness={"filter": False}, tools={"without": [*BUILT_IN]})
         await hire(org, "on", speaker)
         off, on = [], []

@@ -32,7 +32,7 @@ TESTS: dict[str, tuple[Attempting, str]] = {
     "collaborates": (collaborates.attempt, "no subordinates"),
     "grows": (grows.attempt, "memory off"),
 }
-LOCAL_MODEL = Model(DEFAULT_MODEL, temperature=0, max_tokens=110)
+LOCAL_MODEL = Model(DEFAULT_MODEL, temperature=0, max_tokens=300)
 SETTINGS = ["sleep.daily=''", "sleep.weekly=''", "sleep.monthly=''", "inference.patience=1m"]
 
 

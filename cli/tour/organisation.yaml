@@ -1,6 +1,6 @@
 name: tour
 models:
-  main: {model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct, temperature: 0, max_tokens: 90}
+  main: {model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct, temperature: 0}
 people:
   kim: {trusted: true}
 animas:

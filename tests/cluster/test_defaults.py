@@ -14,7 +14,7 @@ from cluster.tools import CHART, SMALL_MODEL
 async def test_helm_test_passes_on_the_local_model(network, tmp_path):
     in_image = f"{IMAGE_ENV['ANIMA_CACHE']}/{fetch_chat_model(SMALL_MODEL).relative_to(cache_dir())}"
     file = yaml.safe_load((CHART / "files/organisation.yaml").read_text())
-    file["models"] = {"main": {"model": f"local/{in_image}", "max_tokens": 60}}
+    file["models"] = {"main": {"model": f"local/{in_image}"}}
     with closing(Release(network, tmp_path, "defaults")) as release:
         await release.apply({"organisation": file, "settings": ["embedder=minilm"]})
         assert {pod.name: pod.restarts for pod in release.pods.values() if pod.restarts} == {}

@@ -64,7 +64,7 @@ so while it parses, a mark stands before every word that might be a number or a 
 {{- end -}}
 {{- $models := (include "anima.given" . | fromJson).models | default dict -}}
 {{- range $name, $model := $wired -}}
-{{- $kept := pick (get $models $name | default dict) "price" "fallback" "max_tokens" "temperature" "timeout" -}}
+{{- $kept := pick (get $models $name | default dict) "price" "fallback" "parameters" "max_tokens" "temperature" "timeout" -}}
 {{- $_ := set $models $name (merge $model $kept) -}}
 {{- end -}}
 {{- toJson $models -}}
