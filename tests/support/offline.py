@@ -32,7 +32,7 @@ def main(command, file):
     seen = {}
     try:
         up = psutil.Process(anima("up", file, "embedder=minilm", "--detach")["pid"])
-        seen["result"] = anima("task", "ren", "What is the capital of France?")
+        seen["result"] = anima("task", "ren", "Say only the word hello.")
         processes = [up, *up.children(recursive=True)]
         seen["listening"] = [each.laddr.ip for each in psutil.net_connections("tcp") if each.status == "LISTEN"]
     finally:

@@ -58,7 +58,7 @@ def seen(venv):
     folder = venv.parent
     run(venv / "bin/anima", "init", cwd=folder)
     file = yaml.safe_load((folder / "anima.yaml").read_text())
-    file["models"] = {"main": {"model": MODEL, "temperature": 0, "max_tokens": 48}}
+    file["models"] = {"main": {"model": MODEL, "temperature": 0, "max_tokens": 150}}
     (folder / "anima.yaml").write_text(yaml.dump(file))
     # A proxy on loopback would hide an attempt to reach out.
     env = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
@@ -80,7 +80,7 @@ def test_the_wheel_has_the_console(venv):
 
 def test_the_real_model_answers(seen):
     assert seen["result"]["status"] == "done"
-    assert len(seen["result"]["text"].split()) <= seen["result"]["usage"]["completion_tokens"] <= 48
+    assert len(seen["result"]["text"].split()) <= seen["result"]["usage"]["completion_tokens"] <= 150
     assert seen["result"]["text"][0].isalpha(), "the words were not taken out of their JSON"
 
 
