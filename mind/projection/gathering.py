@@ -17,8 +17,8 @@ from anima.mind.priming.fitting import steady_length
 from anima.mind.projection.guidance import Guidance
 from anima.mind.projection.searching import Searcher
 from anima.mind.projection.tables import Mark, Row, Selection, Session
-from anima.mind.recall.relevance import ANSWERING, ASKED_FOR, UNBIDDEN
 from anima.mind.recall.terms import terms
+from anima.mind.recall.thresholds import ANSWERING, ASKED_FOR, UNBIDDEN
 from anima.schemas.errors import AnimaError, DamagedError
 from anima.schemas.memory import Hit, Kind, Memory
 from anima.schemas.requests.projector import Material, Prime

@@ -14,7 +14,7 @@ from anima.mind.projection.tables import Session
 from anima.mind.recall.adjustments import adjustments
 from anima.mind.recall.embedder import Vectors
 from anima.mind.recall.index import Index, Query
-from anima.mind.recall.relevance import ASKED_FOR
+from anima.mind.recall.thresholds import ASKED_FOR
 from anima.schemas.memory import Category, Hit, Kind, Memory, Shown, Standing
 from anima.schemas.requests.projector import RECALLABLE
 

@@ -6,11 +6,6 @@ from anima.mind.recall import ranking
 from anima.mind.recall.cues import Cues
 from anima.mind.recall.pool import Column, Pool
 
-# The match that a forgotten memory needs. See docs/ranking.md before changing these or the weights.
-ASKED_FOR = 0.25  # to be found by a search or a question
-ANSWERING = 0.4  # to be revived by being among the best hits; any memory needs it to take a forgotten one's place
-UNBIDDEN = 0.6  # to come to mind at a message that asks nothing
-
 _WORDS, _PERSON, _DATE = 0.8, 0.2, 0.2
 _NEARBY = 0.7  # what a neighbour's match is worth: "Swordfish" answers by way of the question before it
 

@@ -164,5 +164,5 @@ def test_an_unknown_repository_is_named(empty_hub: str, tmp_path: Path) -> None:
     # The hub's client reads its address when it is imported.
     environment = {"HF_ENDPOINT": empty_hub, "ANIMA_CACHE": str(tmp_path), "HOME": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", PARENT, "no/such"], env=environment, capture_output=True, text=True)
-    assert "AnimaError: The model hub has no repository no/such" in done.stderr.splitlines()[-1]
+    assert "UnknownError: The model hub has no repository no/such" in done.stderr.splitlines()[-1]
     assert not list(tmp_path.rglob("*.gguf"))

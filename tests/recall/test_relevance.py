@@ -11,7 +11,7 @@ from anima.events.privacy import EVERYTHING
 from anima.mind.priming.budgets import asks_to_recall
 from anima.mind.recall.categories import Categories
 from anima.mind.recall.index import Entry, Index, Query
-from anima.mind.recall.relevance import ASKED_FOR, UNBIDDEN
+from anima.mind.recall.thresholds import ASKED_FOR, UNBIDDEN
 from support.memories import memory
 
 BOILER, KEY, REFUND = FACTS = (
