@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from anima.events.privacy import Clearance
-from anima.mind.recall import ranking, relevance
+from anima.mind.recall import ranking, relevance, thresholds
 from anima.mind.recall.cards import Card, card_for, sparse_vector
 from anima.mind.recall.catalogue import Catalogue, Numbers, Shelf, labelled
 from anima.mind.recall.cues import Cues, cues_in
@@ -45,7 +45,7 @@ class Query:
     states: tuple[Standing, ...] = RECALLABLE
     without: frozenset[int] = frozenset()  # never returned, and no context for others
     also: frozenset[int] = frozenset()  # pass whatever their state
-    least: float = relevance.ASKED_FOR  # the match that a forgotten memory needs; without it, it is only context
+    least: float = thresholds.ASKED_FOR  # the match that a forgotten memory needs; without it, it is only context
     chance: float = 0.0  # the cosine that the text has with texts on other subjects
 
 
