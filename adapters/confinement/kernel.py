@@ -24,7 +24,9 @@ SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
 SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVS = 36, 38
 CAPABILITIES_V3 = 0x20080522
 SET_FILTER, NEW_LISTENER = 1, 8
-RECEIVE, SEND = 0xC0502100, 0xC0182101
+RECEIVE, SEND, ADD_FILE = 0xC0502100, 0xC0182101, 0x40182103
+GO_ON = 1
+LONGEST_PATH = 4096
 NOTIFICATION = struct.Struct("=QIIiIQ6Q")
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -95,12 +97,27 @@ def adopt_orphans() -> None:
 def next_held(listener: int) -> Held:
     fcntl.ioctl(listener, RECEIVE, notification := bytearray(NOTIFICATION.size))
     id, pid, _, number, _, _, *arguments = NOTIFICATION.unpack(notification)
-    name = next(name for name in syscalls.ATTRIBUTES if syscalls.number(name, platform.machine()) == number)
+    name = next(name for name in syscalls.HELD if syscalls.number(name, platform.machine()) == number)
     return Held(id, pid, name, tuple(arguments))
 
 
-def answer(listener: int, held: Held, error: int) -> None:
-    fcntl.ioctl(listener, SEND, struct.pack("=QqiI", held.id, 0, -error, 0))
+def answer(listener: int, held: Held, result: int | None, error: int = 0) -> None:
+    """With no result, the kernel makes the call after all."""
+    fcntl.ioctl(listener, SEND, struct.pack("=QqiI", held.id, result or 0, -error, GO_ON * (result is None)))
+
+
+def hand_over(listener: int, held: Held, file: int, flags: int) -> int:
+    """Gives the caller an open file, and returns the number that it has there."""
+    return int(fcntl.ioctl(listener, ADD_FILE, bytearray(struct.pack("=QIIII", held.id, 0, file, 0, flags))))
+
+
+def read_at(held: Held, address: int, size: int) -> bytes:
+    with open(f"/proc/{held.pid}/mem", "rb", 0) as memory:  # noqa: PTH123
+        return os.pread(memory.fileno(), size, address)
+
+
+def path_at(held: Held, address: int) -> str:
+    return os.fsdecode(read_at(held, address, LONGEST_PATH).partition(b"\0")[0])
 
 
 def set_times(path: str, times: bytes | None) -> None:

@@ -26,9 +26,11 @@ removexattr=197/14  lremovexattr=198/15  fremovexattr=199/16  removexattrat=466
 kill=62/129  tkill=200/130  tgkill=234/131  pidfd_send_signal=424
 rt_sigqueueinfo=129/138  rt_tgsigqueueinfo=297/240  fcntl=72/25  ioctl=16/29
 truncate=76/45  open=2/  openat=257/56  openat2=437
+link=86/  linkat=265/37  unlink=87/  unlinkat=263/35
 """
 NUMBERS = dict(entry.split("=") for entry in _TABLE.split())
 ATTRIBUTES = ("chmod", "fchmod", "fchmodat", "fchmodat2", "utimensat")  # the warden makes these calls for a command
+HELD = (*ATTRIBUTES, "open", "openat", "link", "linkat", "unlink", "unlinkat")  # and these, in /dev/shm
 AT_FDCWD = -100
 
 ALLOW, HOLD, ERROR = 0x7FFF0000, 0x7FC00000, 0x00050000
@@ -86,6 +88,11 @@ def rules(network: bool, version: int, pid: int, listening: bool) -> Iterator[Ru
         yield Rule("openat", DENIED, 2, only=unwritten, mask=os.O_TRUNC | os.O_ACCMODE)
         yield Rule("truncate", DENIED)
         yield Rule("openat2", ABSENT)
+    if listening:  # a filter cannot see a path, so the warden looks at each call that may be for shared memory
+        yield Rule("open", HOLD, 1, only=(os.O_RDWR,), mask=os.O_ACCMODE)
+        yield Rule("openat", HOLD, 2, only=(os.O_RDWR,), mask=os.O_ACCMODE)
+        yield Rule("link unlink", HOLD)
+        yield Rule("linkat unlinkat", HOLD, only=(AT_FDCWD,))
 
 
 def number(call: str, machine: str) -> int | None:

@@ -4,8 +4,10 @@ Its input is a line with the order, and ends when the Anima is done with the com
 standard error has a line of JSON for each thing that happens: `started` or `refused`, and then `ended`.
 """
 
+import errno
 import json
 import os
+import select
 import shutil
 import signal
 import socket
@@ -15,7 +17,8 @@ import time
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
-from anima.adapters.confinement import attributes, kernel
+from anima.adapters.confinement import attributes, kernel, syscalls
+from anima.adapters.confinement.shared_memory import SharedMemory
 
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 
@@ -45,7 +48,7 @@ def main() -> None:
         refusal = ours.makefile(errors="replace").read()  # it is closed as the command begins
         _tell(*(("refused", refusal) if refusal else ("started", pid)))
         for listener in listeners:
-            threading.Thread(target=attributes.serve, args=(listener, order.write), daemon=True).start()
+            threading.Thread(target=_serve, args=(listener, order.write), daemon=True).start()
         threading.Thread(target=_await, args=(pid,), daemon=True).start()
         sys.stdin.read()
     finally:
@@ -82,6 +85,24 @@ def _confine(order: Order) -> list[int]:
     except OSError as error:
         raise kernel.UnconfinableError(f"the kernel refused {error.strerror}") from error
     return [] if listener is None else [listener]
+
+
+def _serve(listener: int, writable: list[str]) -> None:
+    """Answers the calls that the filter holds, until the last process under it has gone."""
+    shared = SharedMemory(listener, writable)
+    (waiting := select.poll()).register(listener, select.POLLIN)
+    while waiting.poll()[0][1] & select.POLLIN:
+        with suppress(OSError):  # the caller was killed meanwhile
+            held, error = kernel.next_held(listener), 0
+            result: int | None = 0
+            try:
+                if held.name in syscalls.ATTRIBUTES:
+                    attributes.change(held, writable)
+                else:
+                    result = shared.make(held)
+            except (OSError, OverflowError) as failure:
+                error = getattr(failure, "errno", None) or errno.EFAULT
+            kernel.answer(listener, held, result, error)
 
 
 def _await(pid: int) -> None:

@@ -83,6 +83,7 @@ def forbidden(home, pid):
         f"os.symlink('{secret}', 'link') or Path('link').read_text()",
         f"Path('{home}/new').write_text('')",
         f"open('{shown}', 'a')",
+        f"open('{shown}', 'r+')",
         f"os.link('{shown}', 'hard')",
         f"os.truncate('{shown}', 4)",
         f"os.open('{shown}', os.O_RDONLY | os.O_TRUNC)",
@@ -134,6 +135,39 @@ async def test_ordinary_programs_work(home):
     """
     said = await run(home, "sh", "-c", script, sys.executable, tools={"commands": ["sh", sys.executable]})
     assert said.splitlines()[2:10] == ["ran", "one", "ran", "echo ran", "python", "y", "", "[exit status 0]"]
+
+
+PARALLEL = """
+import multiprocessing, os, sys
+from multiprocessing.shared_memory import SharedMemory
+
+if __name__ == "__main__":
+    for way in ("fork", "spawn"):
+        with multiprocessing.get_context(way).Pool(1) as pool:
+            print(pool.map(abs, [-1, -2]), multiprocessing.Value("i", 7).value)
+            pool.close()
+            pool.join()
+    mine = SharedMemory(sys.argv[1], create=True, size=4)
+    mine.buf[:4] = b"mine"
+    again = SharedMemory(sys.argv[1])
+    print(bytes(again.buf))
+    mine.unlink()
+"""
+
+
+async def test_shared_memory_works_and_is_the_commands_own(home):
+    (home / "work/sakura/parallel.py").write_text(PARALLEL)
+    with tempfile.NamedTemporaryFile(dir="/dev/shm", buffering=0) as other:
+        other.write(b"kept")
+        said = await run(home, sys.executable, "-IS", "parallel.py", Path(other.name).name)
+        assert said.splitlines()[2:7] == ["[1, 2] 7", "[1, 2] 7", "b'mine'", "", "[exit status 0]"]
+        left = f"{other.name}-left"
+        attempts = [f"open('{other.name}', 'r+')", f"open('{other.name}')", f"open('{left}', 'w+')"]
+        attempts += [f"os.unlink('{other.name}')", f"os.link('{left}', 'here')"]
+        assert await worked(home, attempts) == attempts[2:3]
+        assert await worked(home, [f"open('{left}', 'r+')"]) == []
+        assert await worked(home, attempts[:2], paths={"write": ["/dev/shm"]}) == attempts[:2]
+        assert os.pread(other.fileno(), 9, 0) == b"kept" and not os.access(left, os.F_OK)
 
 
 async def test_a_program_brings_its_installation_and_not_the_folder_that_it_is_in(home, tmp_path, monkeypatch):
