@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from anima.events.reports import joined, report_of
+from anima.events.reports import joined, report_of, taken_up
 from anima.events.shares import charged
 from anima.events.state import LAPSED_COUNTS, Effect, State, Turn
 from anima.schemas import events as e
@@ -43,6 +43,8 @@ def evolve(state: State, event: e.Event) -> State:
         case e.ModelReplied(id, said, _, lineage, followed):
             turn = state.turns[id]
             state = _change(state, id, followed=followed) if followed else state
+            if event.primed_at:
+                state = _change(state, id, primed=event.primed, primed_at=event.primed_at)
             if event.borrowed or event.takes_up:
                 borrowed, takes_up = turn.borrowed + event.borrowed, turn.takes_up + event.takes_up
                 state = _change(state, id, borrowed=borrowed, takes_up=takes_up)
@@ -68,7 +70,8 @@ def evolve(state: State, event: e.Event) -> State:
             turn = state.turns[id]
             lineage = reduce(lambda all, report: all | report.lineage, turn.reports.values(), turn.lineage)
             steps = (*turn.steps, Heard(joined(turn)))
-            state = _change(state, id, joined=(*turn.joined, *turn.reports.values()))
+            reports = turn.reports.values()
+            state = _change(state, id, joined=(*turn.joined, *reports), takes_up=taken_up(turn.takes_up, reports))
             return _change(state, id, phase="queued", steps=steps, lineage=lineage, assigned=(), reports={})
         case e.HumanAsked(id, notice):
             return _post(_change(state, id, phase="asking", question=notice), notice.id, notice)
@@ -101,7 +104,7 @@ def _close(state: State, event: e.TurnClosed) -> State:
         state = replace(state, lapsed=(*recent[-MOST_LAPSED:], (ask.on_behalf_of, question.at)))
     state = replace(state, turns=_without(state.turns, ask.id))
     if ask.kind == "delegation":
-        return _post(state, derive_id("report", ask.id), Letter(ask.sender, report_of(ask, event)))
+        return _post(state, derive_id("report", ask.id), Letter(ask.sender, report_of(turn, event)))
     if ask.kind in ("task", "chat", "cron"):
         return _post(state, derive_id("result", event.result.anima, ask.id, ask.attempt), event.result)
     return state

@@ -6,7 +6,7 @@ from functools import reduce
 from msgspec.structs import replace
 
 from anima.events import lanes, spend, turns
-from anima.events.reports import reports_on
+from anima.events.reports import reports_on, taken_up
 from anima.events.state import Moment, State, Turn
 from anima.schemas import events as e
 from anima.schemas.commit import Agenda
@@ -93,7 +93,9 @@ def _release(turn: Turn, work: e.WorkAssigned) -> list[e.Event]:
         return []
     lineage = reduce(lambda all, id: all | turn.reports[id].lineage, work.after, work.ask.lineage)
     lineage = replace(lineage, owners=work.ask.whose.through(*turn.whose.via, *(lineage.owners or TEAM).via))
-    return [e.TurnOpened(replace(work.ask, attached=reports_on(turn, before), lineage=lineage))]
+    origin = work.ask.origin
+    origin = replace(origin, takes_up=taken_up(origin.takes_up, (turn.reports[id] for id in work.after)))
+    return [e.TurnOpened(replace(work.ask, attached=reports_on(turn, before), lineage=lineage, origin=origin))]
 
 
 def _start(state: State, turn: Turn, moment: Moment) -> list[e.Event]:

@@ -4,18 +4,23 @@ from collections.abc import Iterable
 
 from anima.events.state import Turn
 from anima.schemas.events import TurnClosed, WorkAssigned
-from anima.schemas.work import Ask, Report
+from anima.schemas.work import Report
 
 
-def report_of(ask: Ask, closed: TurnClosed) -> Report:
-    result = closed.result
+def report_of(turn: Turn, closed: TurnClosed) -> Report:
+    ask, result = turn.ask, closed.result
     return Report(
         id=ask.id,
         turn=ask.origin.cause or "",
         status=result.status,
         text=result.error or result.text,
         lineage=closed.lineage,
+        takes_up=turn.takes_up if result.status == "done" else (),
     )
+
+
+def taken_up(already: tuple[str, ...], reports: Iterable[Report]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*already, *(person for report in reports for person in report.takes_up))))
 
 
 def joined(turn: Turn) -> str:

@@ -11,12 +11,13 @@ from anima.schemas.charter_events import Share
 from anima.schemas.control import Letter
 from anima.schemas.dialogue import Call, Returned, Said, Step, Usage
 from anima.schemas.events import MessageSent, SpendReserved, TurnStalled, WorkAssigned
-from anima.schemas.memory import Lineage
+from anima.schemas.memory import Lineage, Supplied
 from anima.schemas.owners import TEAM, Owners
 from anima.schemas.settings import Settings
 from anima.schemas.work import Ask, Borrowed, Notice, Report, Result
 
 SHAPE = 3  # of a snapshot; one of another shape is ignored
+MOST_SUPPLIED = 200  # values that a memory keeps from one source
 LAPSED_COUNTS = timedelta(hours=1)  # or short deadlines would let a stranger raise notices without end
 
 #   queued ──► thinking ──► acting ──► queued        a reply with tool calls
@@ -41,6 +42,8 @@ class Turn(Value, frozen=True, kw_only=True):
     takes_up: tuple[str, ...] = ()  # besides those of its origin
     messages: tuple[MessageSent, ...] = ()
     followed: tuple[str, ...] = ()
+    primed: tuple[str, ...] = ()
+    primed_at: datetime | None = None
     question: Notice | None = None
     granted: bool = False  # a human allowed the next call
     lost: int = 0  # model calls whose outcome is unknown
@@ -86,6 +89,11 @@ class Turn(Value, frozen=True, kw_only=True):
     @property
     def unreported(self) -> list[WorkAssigned]:
         return [work for work in self.assigned if work.ask.id not in self.reports]
+
+    def supplied(self, step: int) -> tuple[Supplied, ...]:
+        """For a memory that is made of the words of that step."""
+        given = (each for each in self.borrowed if each.step == step and each.server)
+        return tuple(Supplied(each.server, each.why.values[:MOST_SUPPLIED]) for each in given)
 
 
 class State(Value, frozen=True, kw_only=True):

@@ -29,6 +29,7 @@ def close(state: State, id: str, moment: Moment, status: Status, error: str | No
     if text and not ask.aside and not (ask.kind == "heartbeat" and len(turn.steps) == 1):
         to = ask.sender if ask.from_person or ask.kind == "delegation" else None
         reply = episode(turn, moment, "reply", text, moment.briefing.name, lineage, to=to)
+        reply = e.MemoryRecorded(replace(reply.memory, supplied=turn.supplied(len(turn.steps) - 1)))
         events.append(reply)
         lineage = Lineage.of(reply.memory)
     result = Result(
@@ -45,7 +46,7 @@ def close(state: State, id: str, moment: Moment, status: Status, error: str | No
     closed = e.TurnClosed(result, lineage, trail_of(turn))
     events.append(closed)
     if ask.kind == "subtask":
-        events.append(e.ReportReceived(report_of(ask, closed)))
+        events.append(e.ReportReceived(report_of(turn, closed)))
     if status == "failed" and ask.kind in ("message", "cron"):
         events.append(e.NoticeRaised(_failure(turn, moment, error)))
     return events

@@ -32,6 +32,7 @@ class ModelReplied(Fact, frozen=True, tag="model_replied"):
     borrowed: tuple[Borrowed, ...] = ()
     takes_up: tuple[str, ...] = ()  # further people whose requests scheduled work has in view
     resembled: tuple[str, ...] = ()  # others in view that have a rare word or a few in common with it
+    primed_at: datetime | None = None  # of a first reply with calls, so that the turn can be primed alike again
 
 
 class CallLost(Fact, frozen=True, tag="call_lost"):

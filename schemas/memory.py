@@ -52,6 +52,13 @@ class Hold(Value, frozen=True, omit_defaults=True):
     successor: str | None = None
 
 
+class Supplied(Value, frozen=True):
+    """Addresses, account numbers, URLs or paths in a memory that an MCP server gave, and that may go back to it."""
+
+    server: str  # stands for it
+    values: tuple[str, ...]
+
+
 class Memory(Value, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     kind: Kind
@@ -72,6 +79,7 @@ class Memory(Value, frozen=True, kw_only=True, omit_defaults=True):
     sources: tuple[str, ...] = ()
     links: tuple[str, ...] = ()
     trust: Trust = "trusted"
+    supplied: tuple[Supplied, ...] = ()
     audience: str | None = None  # the one stranger or member of the team whose it is, if `owners` names just one
     owners: Owners | None = None  # none only until it is projected, and then only if release 0.1 wrote it
 

@@ -136,6 +136,7 @@ class Report(Value, frozen=True, kw_only=True, omit_defaults=True, tag="report")
     status: Status
     text: str  # the result, or the cause of the failure
     lineage: Lineage = Lineage()
+    takes_up: tuple[str, ...] = ()  # in scheduled work, the people whose requests it may pass on
 
 
 class Notice(Value, frozen=True, kw_only=True, tag="notice"):

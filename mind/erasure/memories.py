@@ -61,6 +61,7 @@ class MemoryRedactor:
             )
         if left is None:
             return None
+        left = left if left.text == memory.text else replace(left, supplied=())
         return e.MemoryRecorded(
             replace(left, sources=self.left(left.sources), links=self.left(left.links), owners=self.owners(left.owners))
         )

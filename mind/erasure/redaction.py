@@ -197,6 +197,7 @@ class Redactor:
         spoilt = report.id in self._reports or self.derivation.quotes.found_in(
             report.text if report.status != "done" else None
         )
+        report = replace(report, takes_up=tuple(map(self._memories.name, report.takes_up)))
         return replace(report, text=ERASED if spoilt else report.text, lineage=self._lineage(report.lineage))
 
     def _trail(self, trail: Trail, derived: bool) -> Trail:

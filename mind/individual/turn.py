@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from anima.events.inputs import Acted, GaveUp, Input, Interrupted, Postponed, Thought, TimedOut
 from anima.events.privacy import Policy
-from anima.events.state import Turn
+from anima.events.state import State, Turn
 from anima.mind.individual.lease import Leaseholder
 from anima.mind.individual.outage import PatientCaller
 from anima.mind.individual.writer import Writer
@@ -16,6 +16,7 @@ from anima.mind.priming.composition import Composed, DoesNotFitError, compose
 from anima.mind.priming.consequences import followed, relied_on, weighed
 from anima.mind.priming.derivation import echoed, resembled
 from anima.mind.priming.material import fetch_material
+from anima.mind.priming.resuming import as_before
 from anima.mind.tools.calling import call_tools
 from anima.mind.tools.provenance import Provenance
 from anima.mind.tools.tool import Tool
@@ -39,7 +40,7 @@ class Performer:
         self._services = services
         self._toolbox = toolbox
         self._lease = lease
-        self._material: dict[str, Material] = {}  # a turn is primed once, so that its prompt only grows
+        self._primed: dict[str, tuple[Material, State]] = {}  # a turn is primed once, so that its prompt only grows
         self._interrupted: set[str] = set()
         self._timeouts: dict[str, int] = {}
 
@@ -64,13 +65,14 @@ class Performer:
         writer, chain = self._writer, self._writer.briefing.chain(turn.ask.lane)
         if thought := set_thought(turn, writer.briefing):
             return thought
-        material, tools = await self._prime(turn), await self._toolbox.tools(writer.briefing, turn.ask)
+        (material, state), tools = await self._prime(turn), await self._toolbox.tools(writer.briefing, turn.ask)
+        turn = replace(turn, primed_at=turn.primed_at or writer.moment().now)
         reserved = writer.state.held[turn.id].tokens if turn.id in writer.state.held else 0
         allowed = await self._lease.cover(turn.id)
         for shrink in SHRINKS:
             window = int(min(allowed, chain.window) * shrink)
             try:
-                composed = compose(turn, writer.state, material, tools.values(), writer.moment(), window)
+                composed = compose(turn, state, material, tools.values(), writer.moment(), window)
             except DoesNotFitError:
                 if shrink < 1:
                     break
@@ -113,6 +115,8 @@ class Performer:
         primed = () if turn.steps else tuple(memory.id for memory in composed.primed)
         recalled = [] if turn.steps else weighed(turn.ask, material, composed.primed, self._writer.moment())
         reply = ModelReplied(turn.id, said, primed, lineage, () if turn.steps else followed(material, composed.primed))
+        if said.calls and not turn.steps:
+            reply = replace(reply, primed_at=turn.primed_at)
         if material.guise:
             reply = await reviewed(reply, turn.ask, material.guise, in_view, self._writer.briefing, self._services)
         reply = replace(reply, resembled=resembled(reply.said, turn.ask, in_view, reply.lineage.sources))
@@ -127,13 +131,13 @@ class Performer:
         events = await call_tools(turn, tools, writer.moment(), self._services, writer.position.number, interrupted)
         return Acted(turn.id, len(turn.steps), tuple(events))
 
-    async def _prime(self, turn: Turn) -> Material:
+    async def _prime(self, turn: Turn) -> tuple[Material, State]:
         writer = self._writer
-        if turn.id not in self._material:
+        if turn.id not in self._primed:
             material = await fetch_material(turn.ask, writer.moment(), self._services, writer.position.number)
-            self._material = {id: kept for id, kept in self._material.items() if id in writer.state.turns}
-            self._material[turn.id] = material
-        return self._material[turn.id]
+            self._primed = {id: kept for id, kept in self._primed.items() if id in writer.state.turns}
+            self._primed[turn.id] = as_before(turn, material, writer.state)
+        return self._primed[turn.id]
 
     async def _shown_by_tools(self, turn: Turn) -> list[Memory]:
         ids = tuple({id: None for step in turn.steps if isinstance(step, Returned) for id in step.shown})

@@ -51,7 +51,9 @@ def compose(
     briefing, ask, sources = moment.briefing, turn.ask, Sources(turn, state, material, moment.briefing)
     chain, specs = briefing.chain(ask.lane), tuple(tool.spec for tool in tools)
     identity, tools_size = _paragraphs(introduction(briefing), guise.brief), tools_tokens(specs, chain)
-    heading = heading_of(ask, material, [spec.name for spec in specs], moment)
+    heading = heading_of(
+        ask, material, [spec.name for spec in specs], replace(moment, now=turn.primed_at or moment.now)
+    )
 
     settings, fixed = moment.settings.priming, count(identity) + tools_size
     free = window - fixed - count(heading) - 3 * STEP_TOKENS

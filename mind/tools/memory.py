@@ -96,6 +96,7 @@ async def write_memory(scene: Scene, arguments: Writing) -> ToolResult:
         sources=lineage.sources,
         links=links_in(arguments.text),
         trust=lineage.trust,
+        supplied=scene.turn.supplied(len(scene.turn.steps)),
         owners=scene.turn.whose,
     )
     return ToolResult(f"Remembered as {memory.id}.", (MemoryRecorded(memory),))

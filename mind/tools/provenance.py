@@ -48,10 +48,13 @@ class Provenance:
         found = [view.borrowed(reply.said.text)]
         for call in reply.said.calls:
             found.append(view.borrowed(_arguments(call), self._server(call.tool), loosely=call.tool in PASSING_ON))
+        notes = (_arguments(call) if call.tool == "write_memory" else {} for call in reply.said.calls)
+        for values, remembered in zip(found, (reply.said.text, *notes), strict=True):
+            values.update(self._from_servers(view, remembered))
         grouped = defaultdict[tuple[int, Why, str], list[str]](list)
         for step, values in enumerate(found, first):
             for value, source in values.items():
-                grouped[step, source.why or Why(), source.server].append(value)
+                grouped[step, source.why or Why(), view.server_of(value, source)].append(value)
         if not grouped:
             return reply
         borrowed = (Borrowed(replace(why, values=tuple(all)), step, at) for (step, why, at), all in grouped.items())
@@ -62,7 +65,7 @@ class Provenance:
     async def with_requests(self, reply: ModelReplied, material: Material, services: Services) -> ModelReplied:
         """Scheduled work takes up the requests that stand open in its view, and those that it draws on."""
         turn, ask = self._turn, self._turn.ask
-        if ask.origin.person or not reply.said.calls:
+        if ask.origin.person or not (reply.said.calls or ask.kind in ("delegation", "subtask")):
             return reply
 
         async def fetch(ids: Sequence[str]) -> dict[str, Memory]:
@@ -87,6 +90,14 @@ class Provenance:
         people = {person for each in taken for person in each.whose.people}
         people.update(person for other in self._composed.open_work for person in other.askers)
         return replace(reply, takes_up=tuple(sorted(people - {OPERATOR, *turn.askers})))
+
+    def _from_servers(self, view: View, words: object) -> dict[str, Source]:
+        """Also short codes and bare file names, which a later turn may give back under a name such as `account`."""
+        if not self._moment.briefing.member.tools.mcp:
+            return {}
+        tainted = self._turn.lineage.trust == "untrusted"  # a word from a tool's description must not make it so
+        found = view.borrowed(words, loosely=True).items()
+        return {value: each for value, each in found if each.server and (tainted or (each.why and each.why.memory))}
 
     def _named_by_calls(self, said: Said) -> list[str]:
         """Whole arguments that no trusted text accounts for."""
@@ -115,6 +126,8 @@ class Provenance:
             what = "a message" if self._is_ask(memory) else "a memory"
             people = tuple(person for person in memory.whose.people if person != OPERATOR)
             why = Why(source=what, people=people, anima=self._anima, memory=memory.id)
+            if not self._is_trusted(memory):
+                yield from (Source("\n".join(each.values), why, each.server) for each in memory.supplied)
             yield Source(memory.text, None if self._is_trusted(memory) else why)
         servers = self._moment.briefing.member.tools.mcp
         for name, tool in self._tools.items():

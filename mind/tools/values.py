@@ -81,6 +81,13 @@ class View:
                     found[value] = sources[0]
         return found
 
+    def server_of(self, value: str, source: Source) -> str:
+        """That gave a value which was found in `source`: every part of it that anything in view supplied."""
+        suppliers = filter(None, (self._suppliers(mark) for _, mark in _marks(value, loosely=True)))
+        first, *others = [{each.server for each in sources} for sources in suppliers] or [{source.server}]
+        servers = first.intersection(*others) - {""}
+        return source.server if source.server in servers else min(servers, default="")
+
     def _suppliers(self, mark: Mark) -> list[Source]:
         if mark.kind == "digits" or mark in self._index:
             return self._index.get(mark, [])

@@ -86,9 +86,7 @@ async def test_with_an_api_base_a_tool_loop_goes_on_after_a_crash_with_its_reaso
     for (name, server), result in zip(servers.items(), results, strict=True):
         assert await job.check_task(org, name, result) == "2 rounds of tool calls"
         assert "] The van's" not in server.asked[-1].user, "it was primed with what it had just written"
-        # Priming again may still put the same memories in another order. Claude then goes on without its thinking.
-        refused = [each for each in server.refused if not each.endswith("bound to a different conversation.")]
-        assert (name, refused, server.tolerated) == (name, [], [])
+        assert (name, server.refused, server.tolerated) == (name, [], [])
         steps = [len(asked.messages) for asked in server.asked if not asked.is_probe]
         assert steps == [2, 4, 6, *[6] * (name in SIGNING)], name
 
