@@ -87,7 +87,8 @@ async def _revive_given(client: Client, anima: str) -> int:
     """What faded before the file listed it, or under release 0.1. What came as forgotten stays so."""
     ids = set[str]()
     async for stack in stacks(client, Scan(anima, states=("faded", "forgotten"), bare=True)):
-        ids |= await given_among(client, anima, (each for each in stack if each.state_since and not each.withdrawn))
+        faded_here = (each for each in stack if each.state_since and each.state_since > each.recorded)
+        ids |= await given_among(client, anima, (each for each in faded_here if not each.withdrawn))
     if ids:
         events = (MemoryRestated(id, "active", "the organisation file gives it") for id in sorted(ids))
         position = await changes.change_in_parts(client, anima, token_hex(8), "edit", events)

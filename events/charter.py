@@ -28,6 +28,7 @@ class Charter(Value, frozen=True):
     all_paused: bool = False  # then `paused` lists the exceptions
     leases: dict[str, e.Share] = field(default_factory=dict)
     once_private: frozenset[str] = frozenset()  # the Animas that release 0.1 left as `per_person`
+    once_likenesses: dict[str, str] = field(default_factory=dict)  # and those that it left with a `persona_of`
     tokens: dict[str, e.ListedToken] = field(default_factory=dict)
     revoked: frozenset[str] = frozenset()  # ids of tokens
     erasures: int = 0
@@ -64,7 +65,10 @@ def evolve_charter(charter: Charter, event: e.CharterEvent) -> Charter:
             gone = {name: member for name, member in (charter.retired | before).items() if name not in animas}
             if not owned:
                 private = frozenset(name for name, member in (gone | animas).items() if member.private)
-                charter = replace(charter, once_private=private)
+                personas = {
+                    name: organisation.person(it.persona_of) for name, it in (gone | animas).items() if it.persona_of
+                }
+                charter = replace(charter, once_private=private, once_likenesses=personas)
             return replace(charter, organisation=replace(organisation, animas=animas), retired=gone, staged={})
         case e.Paused(anima) | e.Resumed(anima):
             pausing = isinstance(event, e.Paused)

@@ -15,6 +15,7 @@ USED_AGAIN = "used again"
 ORPHANED, REINSTATED = "its source was withdrawn", "its successor was withdrawn"
 RESTORED, GIVEN_AGAIN, IMPORTED_AGAIN = "restored by the operator", "given again", "imported again"
 GIVEN_BACK = (RESTORED, GIVEN_AGAIN, IMPORTED_AGAIN, "the organisation file changed")
+IMPORTED_SO = "imported so"  # holds what was withdrawn before it came
 
 TRACED_PREFIX = "traced:"  # of the id of a withdrawal that was followed through the logs. Any other goes by its reason
 
@@ -88,7 +89,7 @@ def _withdraw(memory: Memory, by: str, before: Hold, since: datetime | None) -> 
     if not memory.withdrawn:
         hold = replace(before, by=(by,))
         return replace(memory, state="forgotten", state_since=since, successor=None, withdrawn=True, withdrawal=hold)
-    hold = memory.withdrawal or replace(before, by=("imported so",))
+    hold = memory.withdrawal or replace(before, by=(IMPORTED_SO,))
     return replace(memory, withdrawal=replace(hold, by=tuple(dict.fromkeys((*hold.by, by)))))
 
 

@@ -33,7 +33,15 @@ class Note(Value, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def exported(self) -> bool:
-        return self.id is not None and not self.kept.keys().isdisjoint(("sources", "audience", "links"))
+        """Whether it tells whose it is by way of other memories. A [[link]] is only somebody's wording."""
+        ids = (link for link in self.kept.get("links", ()) if link == brought_id(link) and link not in self.text)
+        return self.id is not None and (any(ids) or not self.kept.keys().isdisjoint(("sources", "audience")))
+
+    @property
+    def perhaps_withdrawn(self) -> bool:
+        """An export of release 0.1, which names no owners, does not tell a person's will from disuse."""
+        old = bool(self.speaker) and "trust" in self.kept and "owners" not in self.kept
+        return old and self.kept.get("state") == "forgotten"
 
 
 class Skipped(Value, frozen=True):
@@ -131,6 +139,7 @@ def as_memory(
         # An export says whose each memory is, or is of release 0.1, whose words are owned as in its log.
         owners=None if note.exported and speaker != persona else owners,
         state_since=None if note.kept.get("state", "active") == "active" else now,
+        withdrawn=note.perhaps_withdrawn,
     )
     memory = replace(memory, **note.kept)
     return replace(memory, owners=(memory.owners or owners).published()) if giving.public else memory

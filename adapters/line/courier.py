@@ -17,11 +17,12 @@ from anima.adapters.broker.memory.following import Follower, fetch
 from anima.adapters.broker.memory.withdrawing import Withdrawal, withdraw, withdrawal_id
 from anima.adapters.line import errands
 from anima.adapters.line.errands import Errand
-from anima.adapters.line.webhook import users_of
+from anima.adapters.line.webhook import ALIAS, users_of
 from anima.events.charter import Charter
 from anima.schemas.base import derive_id, now
 from anima.schemas.errors import AnimaError, UnavailableError
 from anima.schemas.memory import part_id
+from anima.schemas.requests.projector import Fetch
 from anima.schemas.work import CRON_PREFIX, Notice, Origin, Result
 
 log = logging.getLogger(__name__)
@@ -93,11 +94,18 @@ class Courier:
             if await errands.is_stored(self._broker, "unsend", errand.turn):
                 await self._forget(errand)  # again, since the unsend may have come before the turn
                 return
+            if errand.turn.startswith(CRON_PREFIX) and not await self._may_hear(errand):
+                return
             channel = (await self._charter()).member(errand.anima).line
             try:
                 await sending.send(channel, errand, result.text if result.status == "done" else errand.apology)
             except sending.RefusedError as error:
                 await self._tell_operator(errand, error)
+
+    async def _may_hear(self, errand: Errand) -> bool:
+        """The job saw what its recipients might see when it began, and the file may name others by now."""
+        reply = part_id(self._broker.subjects.organisation, errand.anima, errand.turn, "reply")
+        return bool(await self._client.ask(Fetch(errand.anima, ids=(reply,), viewer=ALIAS + errand.user)))
 
     async def _forget(self, errand: Errand) -> None:
         """The reply goes too, since it may repeat the message."""

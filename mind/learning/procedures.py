@@ -1,6 +1,6 @@
 """Procedures: written down from tool calls that worked, with no model, and revised by one after failures."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -11,8 +11,10 @@ from anima.events.tokens import clip
 from anima.events.trails import arguments_of, routine_of, steps_of
 from anima.mind.learning.cases import parts_of, turn_part_id, verdict
 from anima.mind.learning.evidence import EACH, brief, evidence_of, may_inform, said_about
+from anima.mind.recall import quoting
 from anima.mind.sleep.change_set import OUTGROWN, Move
 from anima.mind.sleep.night import Night
+from anima.mind.sleep.withdrawn import kept_out
 from anima.mind.sleep.wording import grounded, plain
 from anima.schemas.base import Value
 from anima.schemas.memory import Lineage, Memory
@@ -101,7 +103,7 @@ async def _example(night: Night, turn: str) -> Example | None:
     sighting = await night.desk.ask(Seen(night.anima, id=turn))
     found = await night.fetch(turn_part_id(night.briefing, turn, part) for part in ("ask", "reply", "case"))
     said = [each for each in found if each.kind == "episode" and each.state != "forgotten"]
-    wrong = any(each.kind == "case" and verdict(each) is False for each in found)
+    wrong = any(each.withdrawn or (each.kind == "case" and verdict(each) is False) for each in found)
     return Example(sighting.trail, said) if sighting and sighting.trail and said and not wrong else None
 
 
@@ -114,23 +116,25 @@ async def _write_down(night: Night, examples: list[Example]) -> None:
     for example in examples:
         lineage |= Lineage(example.trail.trust, owners=example.trail.owners)
     latest = max(examples, key=lambda example: example.said[0].at)
-    steps = map(_step, zip(*(steps_of(example.trail) for example in examples), strict=True))
+    withdrawn = {token for memory in await kept_out(night) for token in quoting.tokens(memory.text)}
+    steps = [_step(deeds, withdrawn) for deeds in zip(*(steps_of(each.trail) for each in examples), strict=True)]
     task = " ".join(clip(latest.said[0].text, 40).split())
-    text = f"For a task like “{task}”, call in this order:\n{numbered(list(steps))}"
+    text = f"For a task like “{task}”, call in this order:\n{numbered(steps)}"
     procedure = night.derive(text, sources, id=id, kind="procedure", trust=lineage.trust, owners=lineage.owners)
     night.change_set.add(procedure, "consolidated", "learnt by doing")
     night.change_set.done["merge"].add(id)
 
 
-def _step(deeds: Sequence[Deed]) -> str:
-    """An argument that differed from one time to another is left open."""
+def _step(deeds: Sequence[Deed], withdrawn: Set[str]) -> str:
+    """An argument is left open if it differed from one time to another, or holds a value that is withdrawn."""
     given = [arguments_of(deed) for deed in deeds]
-    shared = {key: _shared([each.get(key) for each in given]) for key in given[0]}
+    shared = {key: _shared([each.get(key) for each in given], withdrawn) for key in given[0]}
     return f"{deeds[0].tool} {msgspec.json.encode(shared).decode()}" if shared else deeds[0].tool
 
 
-def _shared(values: Sequence[object]) -> object:
+def _shared(values: Sequence[object], withdrawn: Set[str]) -> object:
     lists = [value for value in values if isinstance(value, list)]
     if len(lists) == len(values) and len({len(each) for each in lists}) == 1:
-        return [_shared(column) for column in zip(*lists, strict=True)]
-    return values[0] if all(value == values[0] for value in values) else VARIES
+        return [_shared(column, withdrawn) for column in zip(*lists, strict=True)]
+    same = all(value == values[0] for value in values)
+    return values[0] if same and not quoting.held(withdrawn, str(values[0])) else VARIES

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from anima.events.memory import ORPHANED, evolve_memory, weight_at
 from anima.mind.projection import branches, chores
-from anima.mind.projection.ownership import infer_owners
+from anima.mind.projection.ownership import USUAL, Formerly, infer_owners
 from anima.mind.projection.tables import Batch, Flag, HistoryRow, Mark, Row, Session
 from anima.mind.withdrawal.taint import Taint
 from anima.schemas import events as e
@@ -26,10 +26,10 @@ Commits = Sequence[tuple[Position, Commit[e.Event]]]
 
 
 def fold_commits(
-    session: Session, mark: Mark, commits: Commits, half_life: timedelta, was_private: bool = False
+    session: Session, mark: Mark, commits: Commits, half_life: timedelta, formerly: Formerly = USUAL
 ) -> Mark:
     commits = [(position, commit) for position, commit in commits if position.number > mark.position.number]
-    folding = _Folding(session, mark, half_life, was_private)
+    folding = _Folding(session, mark, half_life, formerly)
     folding.fetch(event for _, commit in commits for event in commit.events)
     for position, commit in commits:
         folding.commit, folding.sequence = commit, position.sequence
@@ -53,12 +53,12 @@ class _Folding:
     commit: Commit[e.Event]
     sequence: int
 
-    def __init__(self, session: Session, mark: Mark, half_life: timedelta, was_private: bool) -> None:
+    def __init__(self, session: Session, mark: Mark, half_life: timedelta, formerly: Formerly) -> None:
         self.mark = mark
         self.memories, self.serial, self.to_index = mark.memories, mark.serial, mark.to_index  # they change too often
         self._session = session
         self._half_life = half_life
-        self._was_private = was_private
+        self._formerly = formerly
         self._batch = Batch()
         self._rows: dict[str, Row | None] = {}  # what has been looked up since the last flush
 
@@ -115,7 +115,7 @@ class _Folding:
         if ask.origin.person:
             self.update(begun_by=self.mark.begun_by | {ask.id: ask.origin.person})
         if not ask.lineage.owners:
-            for_all = self._was_private and not ask.origin.person
+            for_all = self._formerly.private and not ask.origin.person
             self.update(unowned=self.mark.unowned | {ask.id: TEAM if for_all else ask.whose})
         # What a heartbeat set going is no news, or heartbeats would keep one another awake.
         if ask.kind == "heartbeat":
@@ -189,7 +189,9 @@ class _Folding:
                 self._change(change.id, change)
         if not memory.owners:
             turn = self.mark.unowned.get(memory.cause)
-            memory = replace(memory, owners=infer_owners(memory, turn, self._was_private, self._owners_of))
+            memory = replace(memory, owners=infer_owners(memory, turn, self._formerly, self._owners_of))
+            if memory.state == "forgotten" and memory.state_since != memory.recorded:
+                memory = replace(memory, withdrawn=True)  # from an export that does not say why it was forgotten
         elif memory.audience != memory.owners.person:
             memory = replace(memory, audience=memory.owners.person)
         self.memories += 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from anima.events.memory import TRACED_PREFIX
+from anima.events.memory import IMPORTED_SO, TRACED_PREFIX
 from anima.mind.projection.tables import Flag, Row, Selection, Session
 from anima.mind.withdrawal.taint import Taint, is_borne_out
 from anima.schemas.memory import Memory
@@ -17,7 +17,7 @@ def orphans(session: Session, anima: str) -> Iterator[Memory]:
     lost = {
         memory.id: [Taint(memory.text, memory.state_since or memory.recorded)]
         for memory in withdrawn
-        if not (memory.withdrawal and any(each.startswith(TRACED_PREFIX) for each in memory.withdrawal.by))
+        if _is_unfollowed(memory)
     }
     for row in _all(session) if lost else ():
         memory = row.memory
@@ -33,6 +33,12 @@ def orphans(session: Session, anima: str) -> Iterator[Memory]:
             lost[memory.id] = carried
             gone.add(memory.id)
             yield memory
+
+
+def _is_unfollowed(memory: Memory) -> bool:
+    """What came withdrawn was followed where it came from. From release 0.1 it may only have fallen into disuse."""
+    by = set(memory.withdrawal.by if memory.withdrawal else ()) - {IMPORTED_SO}
+    return bool(by) and not any(each.startswith(TRACED_PREFIX) for each in by)
 
 
 def _made_from(memory: Memory, taints: list[Taint], sources: list[Memory], gone: set[str], asleep: bool) -> list[Taint]:

@@ -3,24 +3,38 @@
 from collections.abc import Callable
 from functools import reduce
 from operator import and_
+from typing import NamedTuple
 
 from anima.schemas.memory import Memory
 from anima.schemas.owners import MIXED, OPERATOR, PUBLIC, Owners
 
 
+class Formerly(NamedTuple):
+    """How that release left an Anima. It may have been `shared` before, so no audience does not mean everyone."""
+
+    private: bool = False  # `per_person`
+    persona: str | None = None
+
+
+USUAL = Formerly()
+
+
 def infer_owners(
-    memory: Memory, turn: Owners | None, was_private: bool, owners_of: Callable[[str], Owners | None]
+    memory: Memory, turn: Owners | None, formerly: Formerly, owners_of: Callable[[str], Owners | None]
 ) -> Owners:
-    """`turn` is of the turn that made it. `was_private` is whether the Anima was `per_person` under that release."""
+    """`turn` is of the turn that made it."""
     if turn:
-        return turn
+        # A note may hold what the turn had recalled of other people. A reply has been sent already.
+        drawn_on = () if memory.kind == "episode" else filter(None, map(owners_of, memory.sources))
+        return reduce(and_, (owners for owners in drawn_on if owners.people), turn)
     if memory.audience:
         return Owners.of(memory.audience)
     if memory.sources:
         return reduce(and_, (owners_of(id) or MIXED for id in memory.sources))
     by_operator = memory.speaker == OPERATOR
-    if (memory.kind == "skill" and by_operator) or (was_private and memory.trust == "trusted" and not memory.about):
-        return PUBLIC
     if by_operator and (work := [owners for id in memory.links if (owners := owners_of(id)) and not owners.public]):
         return reduce(and_, work)  # feedback, or the note on an outcome
+    given = memory.speaker == formerly.persona or (formerly.private and by_operator and not memory.to)
+    if (memory.kind == "skill" and by_operator) or (given and memory.trust == "trusted" and not memory.about):
+        return PUBLIC
     return Owners.of(*{memory.speaker, memory.to or OPERATOR, memory.about or OPERATOR} - {OPERATOR})

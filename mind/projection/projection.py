@@ -15,6 +15,7 @@ from anima.mind.ports import Log, events_of
 from anima.mind.projection.embeddings import Embeddings
 from anima.mind.projection.folding import Commits, fold_commits
 from anima.mind.projection.indexing import Backlog, read_backlog
+from anima.mind.projection.ownership import USUAL, Formerly
 from anima.mind.projection.tables import Mark, Session, Tables
 from anima.mind.recall.embedder import Vectors
 from anima.mind.recall.index import SHAPE, Index
@@ -53,9 +54,9 @@ class Stores:
 
 class Projection:
     def __init__(
-        self, key: str, mark: Mark, log: Log[Event], stores: Stores, zone: ZoneInfo, was_private: bool = False
+        self, key: str, mark: Mark, log: Log[Event], stores: Stores, zone: ZoneInfo, formerly: Formerly = USUAL
     ) -> None:
-        self._was_private = was_private
+        self._formerly = formerly
         self.key = key
         self.mark = mark
         self.log = log
@@ -157,7 +158,7 @@ class Projection:
         events = events_of(commits)
         brief = len(events) < BRIEF_EVENTS and not any(isinstance(each, PartStaged | ChangeApplied) for each in events)
         await self.write(
-            lambda session: fold_commits(session, self.mark, commits, half_life, self._was_private), brief=brief
+            lambda session: fold_commits(session, self.mark, commits, half_life, self._formerly), brief=brief
         )
 
     async def fold_log(self, wanted: Callable[[Commit[Event]], bool] = lambda _: True) -> None:

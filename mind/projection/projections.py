@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from anima.mind.charter import CharterView
 from anima.mind.ports import Log
 from anima.mind.projection import tables
+from anima.mind.projection.ownership import Formerly
 from anima.mind.projection.projection import Projection, Stores
 from anima.mind.projection.tables import Mark, Session
 from anima.schemas.base import derive_id
@@ -118,8 +119,9 @@ class Projections:
                 await asyncio.sleep(0.02)
 
     def _projection(self, anima: str, key: str, mark: Mark) -> Projection:
-        was_private = anima in self.charter.charter.once_private
-        return Projection(key, mark, self._logs(anima), self.stores, self.charter.zone, was_private)
+        charter = self.charter.charter
+        formerly = Formerly(anima in charter.once_private, charter.once_likenesses.get(anima))
+        return Projection(key, mark, self._logs(anima), self.stores, self.charter.zone, formerly)
 
     def _find_live(self, anima: str, head: int) -> tuple[str, Mark]:
         marks = {key: self.stores.tables.mark(key) for key in keys_of(anima)}

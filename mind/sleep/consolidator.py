@@ -22,7 +22,7 @@ from anima.mind.sleep.stages.integration import integrate
 from anima.mind.sleep.stages.journal import write_journal
 from anima.mind.sleep.stages.regulation import regulate
 from anima.mind.sleep.stages.replay import replay
-from anima.mind.sleep.wording import plain
+from anima.mind.sleep.withdrawn import drop_repeats
 from anima.schemas.base import derive_id, now
 from anima.schemas.errors import AnimaError, UnavailableError, UnknownError
 from anima.schemas.events import ChangeApplied, MemoryEvent, MemoryRestated
@@ -123,7 +123,7 @@ def _stages(job: Sleep) -> dict[str, list[Stage]]:
         return {"learn": [study_person if job.person else go_over_failures]}
     stages: dict[str, list[Stage]] = {
         "replay": [pruning.reconsider, replay],
-        "consolidate": [consolidate, _keep_withdrawn_out],
+        "consolidate": [consolidate, drop_repeats],
         "prune": [pruning.revisit, *[pruning.merge_duplicates] * job.merging],
         "forget": [pruning.forget],
     }
@@ -147,18 +147,6 @@ async def _go_through(night: Night) -> None:
             night.change_set = ChangeSet()
             night.error = str(error) if isinstance(error, AnimaError) else f"It met a fault: {error!r}"
             return
-
-
-async def _keep_withdrawn_out(night: Night) -> None:
-    """A stranger who repeats a withdrawn fact must not have it written again."""
-    hearsay = [each.memory for each in night.change_set.added.values() if each.memory.trust == "untrusted"]
-    if hearsay and "withdrawn" in night.overview.has:
-        held = await scanned(night.desk, Scan(night.anima, states=("forgotten",), withdrawn=True))
-        # After an undo, the same episodes may well give the same fact.
-        out = {plain(each.text) for each in held if not (each.withdrawal and UNDONE in each.withdrawal.by)}
-        if again := {each.id for each in hearsay if plain(each.text) in out}:
-            night.change_set.discard(again)
-            night.notes["A fact that had been withdrawn was not written again."] += len(again)
 
 
 async def _conclude(night: Night, read: int) -> Proposal:

@@ -7,7 +7,7 @@ import pytest
 from anima.adapters.formats.notes import Giving, Note, as_memory, groups_in
 from anima.events.plan import privacy_changes
 from anima.events.privacy import Policy
-from anima.mind.projection.ownership import infer_owners
+from anima.mind.projection.ownership import Formerly, infer_owners
 from anima.schemas import events as e
 from anima.schemas.owners import MIXED, PUBLIC, TEAM, Own, Owners
 from support.core import NOW, ask, briefing, given, moment, only, organisation, policy
@@ -73,6 +73,8 @@ def test_a_cron_job_sees_only_what_all_its_recipients_may():
         ({"speaker": "ren", "thread": "room"}, Owners.of("ann", "bob")),
         ({"speaker": "ann", "thread": "crowd"}, Owners.of("ann")),
         ({"kind": "skill"}, PUBLIC),
+        ({"id": "a-fact", "kept": {"links": ("another-fact",)}}, TEAM),
+        ({"id": "feedback", "kept": {"links": ("ABCDEFGHIJKL",)}}, None),
         ({"kind": "skill", "speaker": "ann"}, Owners.of("ann")),
     ],
 )
@@ -93,11 +95,26 @@ def test_what_is_given_is_for_those_who_speak_in_it_or_whom_it_is_about(note, ow
         ({"sources": ("ann", "bob")}, False, MIXED),
         ({"sources": ("ann", "erased")}, False, MIXED),
         ({"links": ("bob",)}, False, Owners.of("bob")),
+        ({"links": ("bob",)}, True, Owners.of("bob")),
+        ({"speaker": "kim"}, True, Owners.of("kim")),
+        ({"to": "ann"}, True, Owners.of("ann")),
+        ({"speaker": "ren", "to": "ann"}, True, Owners.of("ann", "ren")),
+        ({"speaker": "haru", "to": "ann"}, True, PUBLIC),
     ],
 )
 def test_the_memories_of_an_old_log_get_their_owners(fields, was_private, owners):
     known = {"ann": Owners.of("ann"), "bob": Owners.of("bob"), "note": PUBLIC}
-    assert infer_owners(memory("x", **fields), None, was_private, known.get) == owners
+    assert infer_owners(memory("x", **fields), None, Formerly(was_private, "haru"), known.get) == owners
+
+
+@pytest.mark.parametrize(
+    ("kind", "source", "owners"),
+    [("knowledge", "ann", MIXED), ("knowledge", "team", Owners.of("bob")), ("episode", "ann", Owners.of("bob"))],
+)
+def test_an_old_turns_note_that_mixes_people_is_for_the_team(kind, source, owners):
+    known = {"ann": Owners.of("ann"), "bob": Owners.of("bob"), "team": TEAM}
+    made = memory("x", kind=kind, sources=("bob", source, "a colleague's"))
+    assert infer_owners(made, Owners.of("bob"), Formerly(), known.get) == owners
 
 
 def test_a_plan_says_that_a_change_of_privacy_or_trust_reaches_back():

@@ -104,3 +104,19 @@ async def test_a_cron_job_reaches_only_those_who_asked_for_it(org, model, line):
     org.reset(model)
     await org.hire(idle={})
     assert set(line.delivered) == {("push", YU, "Good morning.")}
+
+
+async def test_a_cron_jobs_result_passes_over_somebody_who_was_listed_after_it_began(org, model, line):
+    released, first = threading.Event(), ["Yu's code is 7741."]
+    model.script = lambda asked: (words := first.pop()) and released.wait(60) and words if first else "Good morning."
+    name, _ = await hired(org, line, cron=[{"schedule": "* * * * * *", "task": "Greet."}])
+    await eventually(lambda: not first)
+    org.file["animas"][name]["line"]["cron_to"] = ["yu", "ken"]
+    await org.apply()
+    released.set()
+    await eventually(lambda: ("push", YU, "Yu's code is 7741.") in line.delivered)
+    sent = len(line.delivered)
+    await eventually(lambda: line.delivered[sent:].count(("push", KEN, "Good morning.")) > 1)
+    org.reset(model)
+    await org.hire(idle={})
+    assert {text for _, user, text in line.delivered if user == KEN} == {"Good morning."}

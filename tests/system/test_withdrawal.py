@@ -289,3 +289,54 @@ async def test_an_undo_takes_back_the_sleep_that_it_names_once_and_what_repeated
     assert await out(mio) == [wrong, "You have 300 days."]
     with pytest.raises(AnimaError, match="no sleep with the id"):
         await mio.sleep(kind="undo", undoes="nothing")
+
+
+async def test_what_an_old_export_has_as_forgotten_stays_out_and_takes_nothing_along(org, desk, pair, tmp_path):
+    def line(id, text, **rest):
+        kept = {"id": id, "trust": "trusted"} | rest
+        return json.dumps({"text": text, "from": mio.name, "kind": "knowledge", "anima": kept})
+
+    mio, fact, since = pair[0], "Guests log in with zebrafish42.", "2020-01-01T00:00:00Z"
+    lines = [
+        line("a", WIFI, state="forgotten", state_since=since),
+        line("b", fact, sources=["a"]),
+        line("c", LUNCH, state="forgotten", state_since=since, owners={}),
+        json.dumps({"text": OLD, "anima": {"state": "forgotten"}}),
+    ]
+    (path := tmp_path / "export.jsonl").write_text("\n".join(lines))
+    org.file["animas"][mio.name]["imports"] = [str(path)]
+    await org.apply()
+    await mio.sleep(kind="nap")
+    assert await out(mio) == [WIFI]
+    assert await mio.states() == {WIFI: "forgotten", fact: "active", LUNCH: "forgotten", OLD: "forgotten"}
+    assert WIFI not in await org.recalled(mio.name, "What is the wifi password?")
+
+    # As release 0.1 stored such a line, when it imported it.
+    stored = {"state": "forgotten", "state_since": now() - timedelta(days=1), "owners": None}
+    await mio.add(LIE, kept=stored)
+    assert await out(mio) == [LIE, WIFI]
+
+
+async def test_a_sleep_writes_a_withdrawn_fact_again_only_on_the_operators_later_word(org, model, desk, pair):
+    mio, said = pair[0], "Remember: zebrafish42 opens the wifi."
+    (note,) = await mio.add(WIFI, kind="knowledge")
+    model.script = writing({said: WIFI})
+    await org.chat(mio.name, said)
+    await editing.forget(desk, mio.name, note.id)
+    for sender, state in (("kim", "forgotten"), ("operator", "active")):
+        await org.chat(mio.name, said, sender=sender)
+        await mio.sleep(kind="nap")
+        assert (await mio.memory(WIFI)).state == state
+
+
+async def test_a_routine_is_written_down_without_a_withdrawn_value(org, model, desk):
+    mio = Sleeper(desk, await org.hire(mio={"tools": {"commands": ["echo"]}}))
+    (secret,) = await mio.add(WIFI, kind="knowledge")
+    steps = calls(call("run_command", argv=["echo", "zebrafish42"]), call("run_command", argv=["echo", "joined"]))
+    model.script = lambda asked: steps if asked.text == "Join." and not asked.after_tool else "Done."
+    for _ in range(3):
+        await org.task(mio.name, "Join.")
+    await editing.forget(desk, mio.name, secret.id)
+    await mio.sleep()
+    (procedure,) = [each for each in await mio.memories() if each.kind == "procedure"]
+    assert "joined" in procedure.text and "zebrafish42" not in procedure.text
