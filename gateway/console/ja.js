@@ -272,7 +272,7 @@ export default {
   "learnt by doing": "実践から学んだ",
   "kept": "残した",
   "proposed": "提案",
-  "it describes nobody": "特定の人についての内容ではない",
+  "read it first": "先に内容を確かめてください",
   "public": "公開",
   "unused": "使われていない",
   "used again": "再び使われた",

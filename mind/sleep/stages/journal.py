@@ -55,7 +55,7 @@ async def write_journal(night: Night) -> Journal:
         integrated=tuple(sections["integrated"][:LINES]),
         regulated=tuple(sections["regulated"][:LINES]),
         open_loops=tuple(sections["open_loops"][:LINES]),
-        shareable=tuple(_line("proposed (it describes nobody)", memory) for memory in await candidates(night)),
+        shareable=tuple(_line("proposed (read it first)", memory) for memory in await candidates(night)),
         spared=tuple(sections["spared"]),
         notes=tuple(notes),
         usage=night.counsel.usage,

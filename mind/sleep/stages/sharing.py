@@ -24,7 +24,7 @@ async def candidates(night: Night) -> list[Memory]:
 
 
 def _is_general(memory: Memory) -> bool:
-    """It is kept from strangers, and describes nobody."""
+    """It is kept from strangers, is no note on a person, and does not name its owner."""
     owners, text = memory.whose, normalised(memory.text)
     named = any(normalised(person) in text for person in owners.people)
     personal = memory.about or memory.type == "user" or memory.kind not in ("knowledge", "procedure", "method")
